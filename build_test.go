@@ -126,6 +126,10 @@ var layers = []string{
 	"internal/store/", "internal/compactor", "internal/keyed", "internal/unkeyed",
 	"state", "connector", "format", "format/", "connector/", "internal/engine", "internal/election", "internal/cluster", "internal/sidecar",
 	"internal/diagnosis", "internal/monitor", "internal/web/flink", "internal/web/", "internal/web", ".", "window", "join", "async", "weirtest",
+	"internal/sql/types", "internal/sql/decimal", "internal/sql/calendar", "internal/sql/row", "internal/sql/ast", "internal/sql/parser", "internal/sql/text",
+	"internal/sql/expr", "internal/sql/function", "internal/sql/aggregate", "internal/sql/gotype", "internal/sql/table", "internal/sql/formats",
+	"internal/sql/connectors", "internal/sql/plan", "internal/sql/binder", "internal/sql/operator", "internal/sql/planner", "internal/sql/session",
+	"internal/sql/", "weirsql",
 	"internal/inspect", "internal/scaffold", "plugin/", "cmd/",
 }
 

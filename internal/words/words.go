@@ -73,3 +73,22 @@ func Distance(a, b string) int {
 	}
 	return row[len(b)]
 }
+
+// Suggest returns "; did you mean x?" for the known word nearest to one that is not, or
+// nothing if none is near.
+func Suggest(unknown string, known []string) string {
+	const longest = 200 // the distance takes the square of it
+	best, least := "", min(len(unknown)/3+2, len(unknown))
+	for _, word := range known {
+		if len(unknown) > longest || len(word) > longest {
+			continue
+		}
+		if d := Distance(strings.ToLower(unknown), strings.ToLower(word)); d < least {
+			best, least = word, d
+		}
+	}
+	if best == "" {
+		return ""
+	}
+	return "; did you mean " + best + "?"
+}
