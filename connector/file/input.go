@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"time"
 
 	"github.com/weir/weir/internal/blob"
 )
@@ -52,6 +53,20 @@ func newInput(ctx context.Context, path string, raw readerAtCloser, seeks bool, 
 }
 
 func (in *input) Close() error { return in.raw.Close() }
+
+// describe gives an object no time, since its stamp holds none.
+func (in *input) describe() (path string, size int64, modified time.Time) {
+	if !isURL(in.path) {
+		modified = time.Unix(0, int64(in.stamp.modified))
+	}
+	return absolute(in.path), in.stamp.size, modified
+}
+
+// File describes the file, for SQL's partitions and metadata.
+func (r *reader[T]) File() (string, int64, time.Time) { return r.in.describe() }
+
+// File is the same for a container.
+func (r *blockReader[T]) File() (string, int64, time.Time) { return r.in.describe() }
 
 // ReadAt reads the file's own bytes, before any decompression.
 func (in *input) ReadAt(p []byte, offset int64) (n int, err error) {

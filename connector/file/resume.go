@@ -29,7 +29,7 @@ func (s *source[T]) Resume(ctx context.Context, splits []connector.Split) error 
 		}
 		files[p.name] = append(files[p.name], &saved{p, splits[i].Done, &splits[i]})
 	}
-	entries, _ := s.list(ctx, s.glob, true) // only to warn, and to save work
+	entries, _ := s.wanted(ctx, true) // only to warn, and to save work
 	listed := make(map[string]stamp, len(entries))
 	for _, e := range entries {
 		listed[e.name] = e.stamp

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"time"
 
@@ -51,6 +52,7 @@ type sourceConfig struct {
 	fsys      fs.FS
 	splitSize *int64
 	watch     *time.Duration
+	only      func(path string) bool
 }
 
 func (c sourceConfig) isLocal() bool {
@@ -85,6 +87,12 @@ func Watch(interval time.Duration) SourceOption {
 	return SourceOption{func(c *sourceConfig) { c.watch = &interval }}
 }
 
+// Only leaves out the files for which keep is false. It is given a file's absolute
+// path or its URL, from any goroutine.
+func Only(keep func(path string) bool) SourceOption {
+	return SourceOption{func(c *sourceConfig) { c.only = keep }}
+}
+
 type source[T any] struct {
 	sourceConfig
 	place
@@ -96,6 +104,18 @@ type source[T any] struct {
 }
 
 func (s *source[T]) isRemote() bool { return s.isLocal() && isURL(s.location) }
+
+// wanted lists the files to read.
+func (s *source[T]) wanted(ctx context.Context, changing bool) ([]entry, error) {
+	entries, err := s.list(ctx, s.glob, changing)
+	return slices.DeleteFunc(entries, func(e entry) bool {
+		path := s.path(e.name)
+		if s.only != nil && s.isLocal() {
+			path = absolute(path)
+		}
+		return s.only != nil && !s.only(path)
+	}), err
+}
 
 // Validate reports mistakes in the arguments of [Source].
 func (s *source[T]) Validate() error {
@@ -156,7 +176,7 @@ func (s *source[T]) Splits(ctx context.Context) ([]connector.Split, error) {
 	if s.watch != nil {
 		return s.Discover(ctx)
 	}
-	entries, err := s.list(ctx, s.glob, false)
+	entries, err := s.wanted(ctx, false)
 	if err != nil {
 		return nil, err
 	}

@@ -31,6 +31,9 @@ func (s *stdinSource[T]) Validate() error {
 	if s.watch != nil || s.splitSize != nil {
 		err = errors.Join(err, permanentf("file.Watch and file.SplitSize have no effect on standard input"))
 	}
+	if s.only != nil {
+		err = errors.Join(err, permanentf("file.Only has no effect on standard input"))
+	}
 	return err
 }
 

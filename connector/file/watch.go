@@ -20,7 +20,7 @@ func (s *source[T]) DiscoveryInterval() time.Duration {
 // Discover implements [connector.Discoverer]. It offers every file each time, and
 // Weir knows which are new, so a crash at any moment loses none.
 func (s *source[T]) Discover(ctx context.Context) ([]connector.Split, error) {
-	entries, err := s.list(ctx, s.glob, true)
+	entries, err := s.wanted(ctx, true)
 	if err != nil {
 		return nil, err
 	}

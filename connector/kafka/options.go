@@ -5,6 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"maps"
 	"strings"
 	"time"
 
@@ -116,18 +117,42 @@ func StartAtLatest() SourceOption { return startAt(latest) }
 // [Group], and at the oldest messages where the group has none.
 func StartAtCommitted() SourceOption { return startAt(committed) }
 
+// StartAtCommittedOrLatest is [StartAtCommitted], but after the messages that exist
+// where the group has no offset.
+func StartAtCommittedOrLatest() SourceOption {
+	return inputOption(func(in *input) error { in.start, in.orLatest = committed, true; return nil })
+}
+
+// StartAtOffsets starts a job that has no checkpoint at these offsets of the
+// partitions of its one topic. Other partitions start as they would without it.
+func StartAtOffsets(offsets map[int32]int64) SourceOption {
+	return inputOption(func(in *input) error { in.firsts = maps.Clone(offsets); return nil })
+}
+
 // StartAtTime starts a job that has no checkpoint at each partition's first
 // message with a timestamp of t or later, and at its end if there is none.
 func StartAtTime(t time.Time) SourceOption { return startAt(max(t.UnixMilli(), 0)) }
 
 func startAt(start int64) SourceOption {
-	return inputOption(func(in *input) error { in.start = start; return nil })
+	return inputOption(func(in *input) error { in.start, in.orLatest = start, false; return nil })
 }
 
 // Bounded ends the source after the messages that could be read when the job
 // first started. It discovers no partitions.
 func Bounded() SourceOption {
 	return inputOption(func(in *input) error { in.bounded = true; return nil })
+}
+
+// BoundedAtTime is [Bounded], but ends each partition before its first message with
+// a timestamp of t or later, if it had one.
+func BoundedAtTime(t time.Time) SourceOption {
+	return inputOption(func(in *input) error { in.bounded, in.until = true, new(max(t.UnixMilli(), 0)); return nil })
+}
+
+// BoundedAtOffsets is [Bounded], but ends these partitions of its one topic before
+// these offsets, and waits for them if need be.
+func BoundedAtOffsets(offsets map[int32]int64) SourceOption {
+	return inputOption(func(in *input) error { in.bounded, in.lasts = true, maps.Clone(offsets); return nil })
 }
 
 // DiscoverEvery sets how often the source looks for new partitions and topics,

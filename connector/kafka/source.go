@@ -108,6 +108,10 @@ type input struct {
 	discovery *time.Duration
 	mistake   error
 
+	orLatest      bool            // where the group has no offset
+	until         *int64          // the timestamp at which a bounded source ends
+	firsts, lasts map[int32]int64 // the offsets at which some partitions start, and before which they end
+
 	names   []string       // nil for a pattern
 	pattern *regexp.Regexp // nil for names
 
@@ -140,6 +144,9 @@ func newInput(brokers, topic string, options []SourceOption) *input {
 	}
 	if in.start == committed && in.group == "" {
 		note(errors.New("StartAtCommitted needs a Group"))
+	}
+	if len(in.firsts)+len(in.lasts) > 0 && len(in.names) != 1 {
+		note(errors.New("offsets can be given only for a source with one topic"))
 	}
 	if in.bounded && in.discovery != nil && *in.discovery > 0 {
 		note(errors.New("a Bounded source discovers nothing, so DiscoverEvery would have no effect"))

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -41,10 +42,23 @@ func (in *input) Splits(ctx context.Context) ([]connector.Split, error) {
 	if err != nil {
 		return nil, err
 	}
+	if ends, err = in.stops(ctx, extents, ends); err != nil {
+		return nil, err
+	}
+	for _, offsets := range []map[int32]int64{in.firsts, in.lasts} {
+		for number, offset := range offsets {
+			p := partition{in.names[0], number}
+			if _, exists := extents[p]; !exists || offset < 0 {
+				return nil, permanentf("there is no %s", p.place(offset))
+			}
+		}
+	}
 	var splits []connector.Split
 	for _, p := range extents.partitions() {
 		at := position{Offset: extents[p].start, Epoch: -1, TopicID: extents[p].topicID}
-		if start, ok := starts[p]; ok {
+		if start, ok := in.firsts[p.number]; ok {
+			at.Offset = start
+		} else if start, ok := starts[p]; ok {
 			at.Offset = start
 		}
 		if in.bounded {
@@ -74,7 +88,11 @@ func (in *input) starts(ctx context.Context, extents atlas, ends map[partition]i
 	case latest:
 		return ends, nil
 	case committed:
-		return in.committedOffsets(ctx)
+		starts := map[partition]int64{}
+		if in.orLatest {
+			maps.Copy(starts, ends)
+		}
+		return starts, in.addCommitted(ctx, starts)
 	}
 	starts, err := in.offsets(ctx, extents.partitions(), in.start, readUncommitted)
 	for p, start := range starts {
@@ -85,9 +103,25 @@ func (in *input) starts(ctx context.Context, extents atlas, ends map[partition]i
 	return starts, err
 }
 
-func (in *input) committedOffsets(ctx context.Context) (map[partition]int64, error) {
-	offsets := map[partition]int64{}
-	return offsets, in.ask(ctx, func(client *kgo.Client) error {
+// stops returns where a bounded source ends, given where the partitions do.
+func (in *input) stops(ctx context.Context, extents atlas, ends map[partition]int64) (_ map[partition]int64, err error) {
+	var timed map[partition]int64
+	if in.until != nil {
+		timed, err = in.offsets(ctx, extents.partitions(), *in.until, readUncommitted)
+	}
+	stops := maps.Clone(ends)
+	for p := range stops {
+		if offset, ok := in.lasts[p.number]; ok {
+			stops[p] = offset
+		} else if offset, ok := timed[p]; ok && offset >= 0 {
+			stops[p] = offset
+		}
+	}
+	return stops, err
+}
+
+func (in *input) addCommitted(ctx context.Context, offsets map[partition]int64) error {
+	return in.ask(ctx, func(client *kgo.Client) error {
 		found, err := kadm.NewClient(client).FetchOffsets(kadm.RequireStable(ctx), in.group)
 		if err = errors.Join(err, found.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 			return fmt.Errorf("group %q: %w", in.group, err)
@@ -146,6 +180,9 @@ func (in *input) Resume(ctx context.Context, splits []connector.Split) error {
 	var ends map[partition]int64
 	if in.bounded {
 		if ends, err = in.offsets(ctx, extents.partitions(), latest, readCommitted); err != nil {
+			return err
+		}
+		if ends, err = in.stops(ctx, extents, ends); err != nil {
 			return err
 		}
 	}

@@ -17,7 +17,8 @@ const connectTimeout = 10 * time.Second
 
 // A database is a pool of connections that is open while anyone holds it.
 type database struct {
-	url string
+	url   string
+	texts bool // values are read as [Texts]
 
 	mu      sync.Mutex
 	holders int
@@ -36,9 +37,12 @@ func (d *database) config() (*pgxpool.Config, error) {
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, connectTimeout)
 	c.RuntimeParams["client_encoding"] = "UTF8"
 	c.RuntimeParams["application_name"] = cmp.Or(c.RuntimeParams["application_name"], "weir")
-	config.AfterConnect = func(_ context.Context, conn *pgx.Conn) error {
+	config.AfterConnect = func(ctx context.Context, conn *pgx.Conn) (err error) {
 		conn.TypeMap().RegisterType(&pgtype.Type{Name: "timestamptz", OID: pgtype.TimestamptzOID, Codec: &pgtype.TimestamptzCodec{ScanLocation: time.UTC}})
-		return nil
+		if d.texts {
+			_, err = conn.Exec(ctx, "SET DateStyle = ISO; SET TimeZone = UTC; SET bytea_output = hex; SET extra_float_digits = 1")
+		}
+		return err
 	}
 	return config, nil
 }
@@ -58,6 +62,24 @@ func (d *database) hold() (*pgxpool.Pool, error) {
 	}
 	d.holders++
 	return d.pool, nil
+}
+
+// open holds the pool if plan accepts the table.
+func (d *database) open(ctx context.Context, table string, plan func(*relation) error) error {
+	if _, err := d.hold(); err != nil {
+		return explain(table, err)
+	}
+	err := d.transact(ctx, func(tx pgx.Tx) error {
+		r, err := describe(ctx, tx, table)
+		if err != nil {
+			return err
+		}
+		return plan(r)
+	})
+	if err != nil {
+		d.release()
+	}
+	return explain(table, err)
 }
 
 func (d *database) release() {

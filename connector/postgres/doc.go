@@ -1,4 +1,4 @@
-// Package postgres writes to PostgreSQL tables exactly once, and looks rows up in them.
+// Package postgres writes to PostgreSQL tables exactly once, looks rows up in them and scans them.
 //
 // A sink needs no prepared transactions. It stages rows in the table weir_staged
 // as they come. When their checkpoint is complete, one transaction moves them to

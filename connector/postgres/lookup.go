@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/weir/weir/connector"
@@ -63,20 +62,7 @@ func (t *Table[K, V]) Open(ctx context.Context) error {
 	if err := t.Validate(); err != nil {
 		return err
 	}
-	if _, err := t.db.hold(); err != nil {
-		return explain(t.table, err)
-	}
-	err := t.db.transact(ctx, func(tx pgx.Tx) error {
-		r, err := describe(ctx, tx, t.table)
-		if err != nil {
-			return err
-		}
-		return t.plan(r)
-	})
-	if err != nil {
-		t.db.release()
-	}
-	return explain(t.table, err)
+	return t.db.open(ctx, t.table, t.plan)
 }
 
 func (t *Table[K, V]) plan(r *relation) error {
@@ -86,13 +72,21 @@ func (t *Table[K, V]) plan(r *relation) error {
 			return permanentf("it has no primary key of one column; name the key's column, or use a struct as the key")
 		}
 	}
+	q, err := newQuery(r, keyNames, t.columns)
+	if err == nil {
+		t.query.Store(q)
+	}
+	return err
+}
+
+func newQuery(r *relation, keyNames, columnNames []string) (*query, error) {
 	key, err := r.find(keyNames)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	columns, err := r.find(t.columns)
+	columns, err := r.find(columnNames)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	var arrays, aliases, matches []string
 	for i, c := range key {
@@ -104,11 +98,10 @@ func (t *Table[K, V]) plan(r *relation) error {
 		matches = append(matches, fmt.Sprintf("t.%s = keys.k%d::%s", c.quoted(), i, c.BareType))
 	}
 	selected := each(columns, func(c column) string { return "t." + c.quoted() })
-	t.query.Store(&query{key: key, sql: fmt.Sprintf(
+	return &query{key: key, sql: fmt.Sprintf(
 		"SELECT keys.n, %s FROM unnest(%s) WITH ORDINALITY AS keys (%s, n) JOIN %s AS t ON %s LIMIT $%d",
 		strings.Join(selected, ", "), strings.Join(arrays, ", "), strings.Join(aliases, ", "),
-		r.quoted(), strings.Join(matches, " AND "), len(key)+1)})
-	return nil
+		r.quoted(), strings.Join(matches, " AND "), len(key)+1)}, nil
 }
 
 // Fetch returns the row of each key, or nil, with one query. The table must be open.
@@ -122,7 +115,7 @@ func (t *Table[K, V]) fetch(ctx context.Context, keys []K) ([]*V, error) {
 	if q == nil {
 		return nil, permanentf("Fetch was called before Open")
 	}
-	args, err := t.arrays(q.key, keys)
+	args, err := t.key.arrays(q.key, keys)
 	if err != nil {
 		return nil, err
 	}
@@ -153,12 +146,12 @@ func (t *Table[K, V]) fetch(ctx context.Context, keys []K) ([]*V, error) {
 }
 
 // arrays returns the texts of the keys, column by column.
-func (t *Table[K, V]) arrays(columns []column, keys []K) ([]any, error) {
+func (m Mapping[T]) arrays(columns []column, keys []T) ([]any, error) {
 	e, arrays := newEncoder(), make([]any, len(columns))
 	for i := range columns {
 		texts := make([]pgtype.Text, len(keys))
 		for j := range keys {
-			text, err := e.encode(&columns[i], t.key.value(&keys[j], i))
+			text, err := e.encode(&columns[i], m.value(&keys[j], i))
 			if err != nil && !errors.Is(err, errNotText) { // no row has such a key
 				return nil, permanentf("the key %v does not fit column %q (%s): %w", keys[j], columns[i].Name, columns[i].Type, err)
 			}

@@ -91,12 +91,14 @@ func (s *sink[T]) Validate() error {
 
 // Identity implements [connector.Identified]. It leaves out the server, so that a
 // job can follow its database to another address.
-func (d *destination) Identity() string {
-	config, err := d.db.config()
+func (d *destination) Identity() string { return d.db.identity(d.table) }
+
+func (d *database) identity(table string) string {
+	config, err := d.config()
 	if err != nil {
-		return "PostgreSQL table " + d.table
+		return "PostgreSQL table " + table
 	}
-	return fmt.Sprintf("PostgreSQL table %s in database %s", d.table, config.ConnConfig.Database)
+	return fmt.Sprintf("PostgreSQL table %s in database %s", table, config.ConnConfig.Database)
 }
 
 // layout fits the sink's columns to the table.

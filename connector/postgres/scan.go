@@ -1,0 +1,172 @@
+package postgres
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/connector"
+)
+
+// The most that a scan holds of a table.
+const (
+	pageRows  = 4096
+	pageBytes = 16 << 20
+)
+
+// Scan reads some columns of a table or view once, as one split, in the order of its
+// primary key. If it has none, key names columns that are unique and never NULL,
+// which should have an index.
+//
+// A restored job goes on after the last key that it read. The table is read in pages
+// and not at one instant, so a row that changes meanwhile is seen before or after that.
+func Scan(url, table string, columns, key []string) connector.Source[Texts] {
+	return &scan{db: database{url: url, texts: true}, table: table, columns: columns, key: key}
+}
+
+type scan struct {
+	db           database
+	table        string
+	columns, key []string
+}
+
+// A bookmark is a scan's position, as JSON.
+type bookmark struct {
+	Key   []string `json:"key"`
+	After []string `json:"after,omitempty"`
+}
+
+// Validate implements [connector.Validator].
+func (s *scan) Validate() error {
+	if s.table == "" || len(s.columns) == 0 {
+		return permanentf("postgres.Scan needs a table and at least one column")
+	}
+	return nil
+}
+
+// Identity implements [connector.Identified].
+func (s *scan) Identity() string { return s.db.identity(s.table) }
+
+func (s *scan) Splits(ctx context.Context) ([]connector.Split, error) {
+	var at bookmark
+	err := s.db.transact(ctx, func(tx pgx.Tx) error {
+		r, err := describe(ctx, tx, s.table)
+		if err != nil {
+			return err
+		}
+		if at.Key = r.primaryKey(); len(at.Key) > 0 {
+			return nil
+		}
+		at.Key = s.key
+		return checkUnique(ctx, tx, r, s.key)
+	})
+	position, _ := json.Marshal(at) // it cannot fail on strings
+	return []connector.Split{{ID: "all", Position: position}}, explain(s.table, err)
+}
+
+func checkUnique(ctx context.Context, tx pgx.Tx, r *relation, keyNames []string) error {
+	if len(keyNames) == 0 {
+		return permanentf("it has no primary key, by which a scan could go on after a failure; add one, or declare unique columns as the key")
+	}
+	key, err := r.find(keyNames)
+	if err != nil {
+		return err
+	}
+	var flawed bool
+	sql := fmt.Sprintf("SELECT EXISTS (SELECT FROM %s GROUP BY %s HAVING count(*) > 1 OR num_nulls(%[2]s) > 0)", r.quoted(), list(key))
+	if err := tx.QueryRow(ctx, sql).Scan(&flawed); err != nil || !flawed {
+		return err
+	}
+	return permanentf("the key %s repeats or is NULL, so a scan could not go on by it after a failure", list(key))
+}
+
+func (s *scan) Open(ctx context.Context, _ *connector.Task, split connector.Split) (connector.Reader[Texts], error) {
+	c := &cursor{scan: s}
+	if json.Unmarshal(split.Position, &c.at) != nil || len(c.at.Key) == 0 || c.at.After != nil && len(c.at.After) != len(c.at.Key) {
+		return nil, permanentf("the split %q at %.80q is not one of a PostgreSQL scan", split.ID, split.Position)
+	}
+	if err := s.db.open(ctx, s.table, c.plan); err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// A cursor reads a scan page by page.
+type cursor struct {
+	*scan
+	at          bookmark
+	first, next string  // the queries for pages
+	page        []Texts // what is left of it; each row's key follows its columns
+	given       []Texts // the latest batch, likewise
+}
+
+func (c *cursor) plan(r *relation) error {
+	key, err := r.find(c.at.Key)
+	if err != nil {
+		return err
+	}
+	columns, err := r.find(c.columns)
+	var parameters []string
+	for i, k := range key {
+		parameters = append(parameters, fmt.Sprintf("$%d::text::%s", i+1, k.BareType))
+	}
+	keys := strings.Join(each(key, func(k column) string { return "t." + k.quoted() }), ", ")
+	from := fmt.Sprintf("SELECT %s, %s FROM %s AS t", list(columns), keys, r.quoted())
+	order := fmt.Sprintf(" ORDER BY %s LIMIT %d", keys, pageRows)
+	c.first, c.next = from+order, fmt.Sprintf("%s WHERE (%s) > (%s)%s", from, keys, strings.Join(parameters, ", "), order)
+	return err
+}
+
+func (c *cursor) Read(ctx context.Context, b *connector.Batch[Texts], limit int) error {
+	if len(c.page) == 0 {
+		if err := c.turnPage(ctx); err != nil {
+			return explain(c.table, err)
+		} else if len(c.page) == 0 {
+			return io.EOF
+		}
+	}
+	n := min(limit, len(c.page))
+	c.given, c.page = c.page[:n], c.page[n:]
+	for _, row := range c.given {
+		b.Records = append(b.Records, slices.Clip(row[:len(c.columns)]))
+	}
+	if n > 0 {
+		c.at.After = c.keyOf(n - 1)
+	}
+	return nil
+}
+
+func (c *cursor) turnPage(ctx context.Context) error {
+	sql, args, size := c.first, []any(nil), 0
+	for _, text := range c.at.After {
+		sql, args = c.next, append(args, text)
+	}
+	return c.db.eachRow(ctx, sql, args, func(row Texts, more int) bool {
+		c.page, size = append(c.page, row), size+more
+		return size < pageBytes
+	})
+}
+
+func (c *cursor) keyOf(i int) (key []string) {
+	for _, text := range c.given[i][len(c.columns):] {
+		key = append(key, string(text))
+	}
+	return key
+}
+
+// Locate implements [connector.Locator].
+func (c *cursor) Locate(i int) string {
+	return fmt.Sprintf("PostgreSQL table %s, key (%.200s)", c.table, strings.Join(c.keyOf(i), ", "))
+}
+
+func (c *cursor) Position() ([]byte, error) { return json.Marshal(c.at) }
+
+func (c *cursor) Close() error {
+	c.db.release()
+	return nil
+}
