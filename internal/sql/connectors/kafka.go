@@ -2,10 +2,12 @@ package connectors
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/connector/kafka"
+	"github.com/weir/weir/internal/sql/ast"
 	"github.com/weir/weir/internal/sql/table"
 	"github.com/weir/weir/internal/sql/types"
 	"github.com/weir/weir/internal/words"
@@ -119,7 +121,7 @@ func (t *kafkaTable) readFormats() (err error) {
 			o.Refuse("format", "give only 'value.format'")
 		}
 	}
-	if t.value.Encoding, err = encoding(t.Spec, prefix, t.value.fields(t.Spec), false); err != nil {
+	if t.value.Encoding, err = encoding(t.withSubject("-value"), prefix, t.value.fields(t.Spec), false); err != nil {
 		return err
 	}
 	if t.upserts && t.value.Changes != table.Appends {
@@ -141,10 +143,38 @@ func (t *kafkaTable) readFormats() (err error) {
 	} else if len(fields) == 0 {
 		return o.Mistakes()
 	}
-	if t.key.Encoding, err = encoding(t.Spec, "key.", fields, false); t.key.Changes != table.Appends {
+	if t.key.Encoding, err = encoding(t.withSubject("-key"), "key.", fields, false); t.key.Changes != table.Appends {
 		o.Refuse("key.format", "a key needs a format of plain rows, not of changes")
 	}
 	return err
+}
+
+// withSubject returns the table's spec, in which a schema's subject in a registry is by default the topic and a suffix.
+func (t *kafkaTable) withSubject(suffix string) *table.Spec {
+	const name = "avro-confluent"
+	spec, format := *t.Spec, t.Formats[name]
+	if format == nil || t.manyTopics {
+		return t.Spec
+	}
+	spec.Formats = maps.Clone(t.Formats)
+	spec.Formats[name] = func(f table.FormatSpec) (table.Encoding, error) {
+		keys := f.Options.Keys()
+		if slices.Contains(keys, "subject") || slices.Contains(keys, "schema-registry.subject") {
+			return format(f)
+		}
+		// Options cannot be added to, so the format gets a copy, which has no places.
+		options := []ast.Option{{Key: name + ".subject", Value: t.topic + suffix}}
+		for _, key := range keys {
+			options = append(options, ast.Option{Key: name + "." + key, Value: f.Options.Text(key, "")})
+		}
+		f.Options = table.NewOptions(ast.Span{}, options).Under(name + ".")
+		e, err := format(f)
+		if err == nil {
+			err = f.Options.Err()
+		}
+		return e, err
+	}
+	return &spec
 }
 
 func (t *kafkaTable) keyColumns(keyed bool) (key part) {

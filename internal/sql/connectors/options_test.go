@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/weir/weir/internal/sql/connectors"
+	"github.com/weir/weir/internal/sql/table"
 	"github.com/weir/weir/internal/sql/types"
 )
 
@@ -89,6 +91,25 @@ func TestIdleOptionsWarnForSourceAndSink(t *testing.T) {
 			t.Errorf("%s: the log is %q", option, d.log)
 		}
 	}
+}
+
+func TestSubjectsAreNamedForTheTopic(t *testing.T) {
+	d := tab{connector: "upsert-kafka", key: []int{0}, options: someTopic.options[:2]}.with("key.format=avro-confluent", "value.format=avro-confluent")
+	var subjects []string
+	sink := func(spec *table.Spec) (table.Sink, error) {
+		spec.Formats["avro-confluent"] = func(f table.FormatSpec) (table.Encoding, error) {
+			subjects = append(subjects, f.Options.Text("url", "")+f.Options.Require("subject"))
+			return spec.Formats["json"](f)
+		}
+		return connectors.Builtin()[d.connector].Sink(spec)
+	}
+	for _, option := range []string{"key.avro-confluent.url=u/", "value.avro-confluent.subject=mine"} {
+		_, err := ask(d.with(option), sink)
+		must(t, err)
+	}
+	same(t, subjects, "t-value", "u/t-key", "mine", "t-key")
+	_, err := ask(d.with("key.avro-confluent.uri=u"), sink)
+	fails(t, err, "there is no option 'avro-confluent.uri'")
 }
 
 func TestPrintAndBlackhole(t *testing.T) {
