@@ -1,6 +1,9 @@
 package decimal
 
-import "math/big"
+import (
+	"math/big"
+	"math/bits"
+)
 
 // Sign returns -1, 0 or +1.
 func (x Int) Sign() int { return x.Compare(Int{}) }
@@ -68,8 +71,18 @@ func Sum(x Int, xScale int, y Int, yScale, scale int) (Int, bool) {
 	return bigOver(sum.Add(sum, y.bigShifted(exact-yScale)), Of(1).bigShifted(exact-scale))
 }
 
+// Difference is [Sum] for x-y.
+func Difference(x Int, xScale int, y Int, yScale, scale int) (Int, bool) {
+	return Sum(x, xScale, y.Neg(), yScale, scale)
+}
+
 // Mul returns x*y at a scale no greater than the sum of theirs, rounded half up, and whether an Int holds it.
 func Mul(x Int, xScale int, y Int, yScale, scale int) (Int, bool) {
+	a, aSmall := x.Int64()
+	if b, bSmall := y.Int64(); aSmall && bSmall {
+		hi, lo := bits.Mul64(x.Lo, y.Lo)
+		return Int{int64(hi) - x.Hi&b - y.Hi&a, lo}.Rescale(xScale+yScale, scale)
+	}
 	if m, ok := x.magnitude().mul(y.magnitude()); ok {
 		product, _ := m.signed(x.Hi^y.Hi < 0)
 		return product.Rescale(xScale+yScale, scale)

@@ -52,7 +52,8 @@ func NewWordParser(t types.Type, location *time.Location) func(string) (int64, e
 	case types.Date:
 		return ParseDate
 	case types.Time, types.Timestamp, types.TimestampLTZ:
-		parse, zone := ParseTimestamp, calendar.In(location)
+		zone := calendar.In(location)
+		parse := func(s string) (int64, error) { return parseTimestamp(s, false) }
 		if t.Kind == types.Time {
 			parse = ParseTime
 		}

@@ -29,11 +29,16 @@ func ParseTime(s string) (micros int64, err error) {
 	return in.result(micros, s, types.Time, "it is not a time such as 23:59:59.999")
 }
 
-// ParseTimestamp reads yyyy-M-d, and perhaps a space and H:m:s with any fraction.
-func ParseTimestamp(s string) (micros int64, err error) {
+// ParseTimestamp reads yyyy-M-d, and perhaps a space and H:m:s with any fraction. Unlike a cast,
+// it also takes ISO 8601's T, after which the seconds may be missing.
+func ParseTimestamp(s string) (micros int64, err error) { return parseTimestamp(s, true) }
+
+func parseTimestamp(s string, iso bool) (micros int64, err error) {
 	in := scanner{rest: trim(s)}
 	if micros = in.date(false) * calendar.Day; in.skip(' ') {
 		micros += in.clock(false)
+	} else if iso && in.skip('T') {
+		micros += in.clock(true)
 	}
 	return in.result(micros, s, types.Timestamp, "it is not a timestamp such as 2024-12-31 23:59:59.999")
 }
