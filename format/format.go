@@ -50,10 +50,15 @@ var ErrSkip = errors.New("no record")
 // goes for an encoder's. It may pass, so it is not permanent.
 var ErrUnavailable = errors.New("unavailable")
 
+// ErrNoHeader is returned by a [HeaderDecoder] whose header is optional, for a
+// first line that is a record.
+var ErrNoHeader = errors.New("no header")
+
 // A HeaderDecoder is a [Decoder] whose files begin with a header.
 type HeaderDecoder interface {
 	// DecodeHeader is given the first line of a file, before any call of Decode.
-	// If it returns [ErrSkip], it is given the next.
+	// If it returns [ErrSkip], it is given the next. If it returns
+	// [ErrNoHeader], the records begin with this line.
 	DecodeHeader(data []byte) error
 }
 

@@ -43,6 +43,9 @@ func readPreamble[T any](path string, compressed bool, text io.Reader, decoder f
 		if err == nil {
 			err = headed.DecodeHeader(trimEnding(record))
 		}
+		if errors.Is(err, format.ErrNoHeader) {
+			return preamble{size: s.size()}, nil
+		}
 		if err != nil && !errors.Is(err, format.ErrSkip) {
 			return preamble{}, malformed(path, compressed, s, s.consumed().lines+1, err)
 		}
