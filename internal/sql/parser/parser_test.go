@@ -155,6 +155,19 @@ func TestComplete(t *testing.T) {
 	}
 }
 
+func TestDamagedScripts(t *testing.T) {
+	for _, c := range contexts {
+		for _, e := range c.examples {
+			text := fmt.Sprintf(c.text, e.text)
+			for i := range len(text) {
+				parse(t, text[:i])
+				parse(t, text[:i]+text[i+1:])
+				parse(t, text[:i]+text[scan(text, i).to:])
+			}
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	for _, c := range contexts {
 		for _, e := range c.examples {
