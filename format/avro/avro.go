@@ -74,7 +74,7 @@ func (f *avroFormat[T]) Extension() string { return ".avro" }
 
 // bind checks that T can be read, or written, with the schema.
 func (f *avroFormat[T]) bind(writing bool) (visit visitor, err error) {
-	if err = f.err; err == nil {
+	if err = f.err; err == nil && !isEncoded[T]() {
 		b := binder{writing: writing, records: map[binding]*visitor{}}
 		visit, err = b.bind(f.schema, reflect.TypeFor[T]())
 	}
@@ -82,8 +82,8 @@ func (f *avroFormat[T]) bind(writing bool) (visit visitor, err error) {
 }
 
 func (f *avroFormat[T]) mistake(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || isEncoded[T]() {
+		return err
 	}
 	return fmt.Errorf("avro.Format[%v]: %w", reflect.TypeFor[T](), err)
 }
@@ -96,7 +96,7 @@ func (f *avroFormat[T]) NewDecoder() (format.Decoder[T], error) {
 	if f.registry != nil {
 		return &registryDecoder[T]{valueDecoder: values, format: f}, nil
 	}
-	values.plan, err = resolve(f.schema, f.schema)
+	values.plan, err = resolve(f.schema, values.schema)
 	return values, err
 }
 

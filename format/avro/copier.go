@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math"
 
+	"github.com/hamba/avro/v2"
+
 	"github.com/weir/weir/format"
 )
 
@@ -27,7 +29,8 @@ var (
 // truncated values for whole, and allocates whatever a length asks for.
 type copier struct {
 	in, out []byte
-	marks   []int // where the fields of the open records are in out
+	writer  avro.Schema // of out, if there is no reader's
+	marks   []int       // where the fields of the open records are in out
 	depth   int
 	items   int
 	err     error              // what keeps the value's end from being found

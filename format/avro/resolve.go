@@ -13,7 +13,12 @@ import (
 // resolve returns the step that turns the writer's values into the reader's, by the
 // section "Schema Resolution" of Avro's specification. The library's own does not
 // end on a recursive schema, nor cope with a field that has become optional.
+// Without a reader, values keep their schema, and the copier is told which it is.
 func resolve(writer, reader avro.Schema) (step, error) {
+	if reader == nil {
+		same, err := resolve(writer, writer)
+		return func(c *copier) { c.writer = writer; same(c) }, err
+	}
 	return resolver{}.resolve(writer, reader)
 }
 

@@ -10,9 +10,21 @@ import (
 	"github.com/weir/weir/format"
 )
 
+// An encoded is a record that stays in the binary encoding, as in SQL, which learns its types
+// only when it runs. What it is given is sound, but not resolved against the job's schema.
+type encoded interface {
+	SetEncoded(writer avro.Schema, value []byte)
+	Encoded() []byte
+}
+
+func isEncoded[T any]() bool {
+	_, ok := any(new(T)).(encoded)
+	return ok
+}
+
 // A valueDecoder reads values in the binary encoding.
 type valueDecoder[T any] struct {
-	schema avro.Schema // the job's
+	schema avro.Schema // the job's, or nil for the writer's
 	plan   step        // from the writer's schema to that
 	copier copier
 	reader *avro.Reader
@@ -24,7 +36,14 @@ func (f *avroFormat[T]) newValueDecoder() (*valueDecoder[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &valueDecoder[T]{schema: f.schema, reader: avro.NewReader(nil, 0, avro.WithReaderConfig(f.api)), visit: visit}, nil
+	return &valueDecoder[T]{schema: f.readerSchema(), reader: avro.NewReader(nil, 0, avro.WithReaderConfig(f.api)), visit: visit}, nil
+}
+
+func (f *avroFormat[T]) readerSchema() avro.Schema {
+	if isEncoded[T]() {
+		return nil
+	}
+	return f.schema
 }
 
 // Decode reads data that is exactly one value.
@@ -48,6 +67,10 @@ func (d *valueDecoder[T]) next(data []byte, record *T) (rest []byte, err error) 
 	}
 	if c.flaw != nil {
 		return c.in, c.flaw
+	}
+	if d.schema == nil {
+		any(record).(encoded).SetEncoded(c.writer, c.out)
+		return c.in, nil
 	}
 	d.reader.Reset(c.out).Error = nil
 	if d.reader.ReadVal(d.schema, record); d.reader.Error != nil {
@@ -93,6 +116,9 @@ func (f *avroFormat[T]) newValueEncoder() (*valueEncoder[T], error) {
 }
 
 func (e *valueEncoder[T]) Append(dst []byte, record *T) ([]byte, error) {
+	if value, ok := any(record).(encoded); ok {
+		return e.appendSound(dst, value.Encoded())
+	}
 	if e.visit != nil {
 		if err := e.visit(reflect.ValueOf(record).Elem()); err != nil {
 			return dst, err
@@ -103,12 +129,16 @@ func (e *valueEncoder[T]) Append(dst []byte, record *T) ([]byte, error) {
 	if e.writer.WriteVal(e.schema, *record); e.writer.Error != nil {
 		return dst, e.writer.Error
 	}
-	// What could not be read back is not written.
-	if err := e.copier.run(e.plan, e.writer.Buffer()); err != nil {
+	return e.appendSound(dst, e.writer.Buffer())
+}
+
+// appendSound does not write what could not be read back.
+func (e *valueEncoder[T]) appendSound(dst, value []byte) ([]byte, error) {
+	if err := e.copier.run(e.plan, value); err != nil {
 		return dst, err
 	}
 	if e.copier.flaw != nil {
 		return dst, e.copier.flaw
 	}
-	return append(dst, e.writer.Buffer()...), nil
+	return append(dst, value...), nil
 }

@@ -45,7 +45,7 @@ func (f *avroFormat[T]) planFor(id uint32) (step, error) {
 	}
 	p := plan{err: err}
 	if err == nil {
-		p.step, p.err = resolveTexts(texts, f.schema)
+		p.step, p.err = resolveTexts(texts, f.readerSchema())
 	}
 	f.plans.put(id, p)
 	return p.step, p.err

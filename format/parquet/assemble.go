@@ -4,28 +4,24 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/parquet-go/parquet-go"
-	spec "github.com/parquet-go/parquet-go/format"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/parquetfile"
 )
 
 // Records are put together here, since parquet-go would give zeros for a missing
 // column or a null, and cut numbers to fit.
 
-// A row holds, for each column of the file, the values that are not yet used.
-type row [][]parquet.Value
+type row = parquetfile.Row
 
 // A filler sets dst, which is zero, from the next values of its columns.
 type filler func(dst reflect.Value, r row) error
 
 // A mapper matches types with a file's columns.
-type mapper struct {
-	columns []int // the leaves that have been matched
-}
+type mapper struct{ leaves *parquetfile.Leaves }
 
 func pathOf(c *parquet.Column) string { return strings.Join(c.Path(), ".") }
 
@@ -35,13 +31,6 @@ func mismatch(t reflect.Type, c *parquet.Column) error {
 		kind = "a list of " + kind
 	}
 	return fmt.Errorf("column %q holds %s, which cannot be read as %v", pathOf(c), kind, t)
-}
-
-func logical[L spec.LogicalTypeValue](t parquet.Type) (l L, ok bool) {
-	if annotation := t.LogicalType(); annotation != nil {
-		l, ok = annotation.Value.(L)
-	}
-	return l, ok
 }
 
 func (m *mapper) structure(t reflect.Type, c *parquet.Column) (filler, error) {
@@ -97,12 +86,12 @@ func (m *mapper) column(t reflect.Type, f field, c *parquet.Column) (filler, err
 		}
 		return m.repeated(c, func() (filler, error) { return appending(m.value(t.Elem(), f, c)) })
 	}
-	first := len(m.columns)
+	first := len(*m.leaves)
 	fill, err := m.value(t, f, c)
 	if err != nil || !c.Optional() {
 		return fill, err
 	}
-	absent := m.absence(c, first)
+	absent := m.leaves.Absence(c, first)
 	nullable := t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice || t.Kind() == reflect.Map || f.has("optional")
 	return func(dst reflect.Value, r row) error {
 		switch {
@@ -115,49 +104,16 @@ func (m *mapper) column(t reflect.Type, f field, c *parquet.Column) (filler, err
 	}, nil
 }
 
-// absence returns a function that reports whether c is null or empty next, and if
-// so passes over it. Its leaves are those matched from first on.
-func (m *mapper) absence(c *parquet.Column, first int) func(row) bool {
-	leaves, level := slices.Clone(m.columns[first:]), levelsOf(c).definition
-	return func(r row) bool {
-		if r[leaves[0]][0].DefinitionLevel() >= level {
-			return false
-		}
-		for _, leaf := range leaves {
-			r[leaf] = r[leaf][1:]
-		}
-		return true
-	}
-}
-
-type levels struct{ definition, repetition int }
-
-// levelsOf works up from a leaf, since only leaves know theirs.
-func levelsOf(c *parquet.Column) levels {
-	if c.Leaf() {
-		return levels{c.MaxDefinitionLevel(), c.MaxRepetitionLevel()}
-	}
-	child := c.Columns()[0]
-	l := levelsOf(child)
-	if !child.Required() {
-		l.definition--
-	}
-	if child.Repeated() {
-		l.repetition--
-	}
-	return l
-}
-
 // repeated calls the filler that element makes once for each of c's elements.
 func (m *mapper) repeated(c *parquet.Column, element func() (filler, error)) (filler, error) {
-	first := len(m.columns)
+	first := len(*m.leaves)
 	add, err := element()
 	if err != nil {
 		return nil, err
 	}
-	absent, leaf, level := m.absence(c, first), m.columns[first], levelsOf(c).repetition
+	absent, repeats := m.leaves.Absence(c, first), m.leaves.Repetition(c, first)
 	return func(dst reflect.Value, r row) error {
-		for more := !absent(r); more; more = len(r[leaf]) > 0 && r[leaf][0].RepetitionLevel() == level {
+		for more := !absent(r); more; more = repeats(r) {
 			if err := add(dst, r); err != nil {
 				return err
 			}
@@ -200,7 +156,7 @@ func (m *mapper) value(t reflect.Type, f field, c *parquet.Column) (filler, erro
 // list also reads those of early writers, whose repeated level is itself the element.
 func (m *mapper) list(t reflect.Type, f field, c *parquet.Column) (filler, error) {
 	level := c.Columns()[0]
-	if len(level.Columns()) != 1 || level.Name() == "array" || level.Name() == c.Name()+"_tuple" {
+	if parquetfile.IsEarlyList(c) {
 		return m.column(t, f, level)
 	}
 	f.options = strings.Split(f.Tag.Get("parquet-element"), ",")
@@ -229,13 +185,11 @@ func (m *mapper) leaf(t reflect.Type, f field, c *parquet.Column) (filler, error
 	if set == nil {
 		return nil, mismatch(t, c)
 	}
-	if slices.Contains(m.columns, index) {
+	if !m.leaves.Add(c) {
 		return nil, fmt.Errorf("two fields are for the column %q", pathOf(c))
 	}
-	m.columns = append(m.columns, index)
 	return func(dst reflect.Value, r row) error {
-		v := r[index][0]
-		r[index] = r[index][1:]
+		v := r.Take(index)
 		if err := set(dst, v); err != nil {
 			return &format.FieldError{Column: pathOf(c), Value: v.String(), Err: err}
 		}

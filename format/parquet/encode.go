@@ -10,10 +10,8 @@ import (
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/parquetfile"
 )
-
-// rowGroupSize bounds what an encoder holds, but for the record that crosses it.
-const rowGroupSize = 16 << 20
 
 type encoder[T any] struct {
 	writer     *parquet.GenericWriter[T]
@@ -30,7 +28,7 @@ func (files[T]) NewFileEncoder(file io.Writer) (_ format.FileEncoder[T], err err
 	if err := checkWritable(reflect.TypeFor[T](), field{}); err != nil {
 		return nil, fmt.Errorf("parquet.Format[%v]: %w", reflect.TypeFor[T](), err)
 	}
-	defer catch(&err)
+	defer parquetfile.Catch(&err)
 	return &encoder[T]{
 		writer:     parquet.NewGenericWriter[T](file, parquet.Compression(&parquet.Snappy), parquet.WriteBufferSize(0)),
 		checkTimes: timeCheck(reflect.TypeFor[T](), field{}),
@@ -62,7 +60,7 @@ func checkWritable(t reflect.Type, f field) error {
 }
 
 func (e *encoder[T]) Encode(record *T) (err error) {
-	defer catch(&err)
+	defer parquetfile.Catch(&err)
 	if e.checkTimes != nil {
 		if err := e.checkTimes(reflect.ValueOf(record).Elem()); err != nil {
 			return err
@@ -70,11 +68,11 @@ func (e *encoder[T]) Encode(record *T) (err error) {
 	}
 	// What could not be read back is not written.
 	if e.sizeOf(reflect.ValueOf(record).Elem()) > format.MaxRecordSize {
-		return errTooLarge
+		return parquetfile.ErrTooLarge
 	}
 	e.row[0] = *record
 	_, err = e.writer.Write(e.row[:])
-	if clear(e.row[:]); err == nil && e.writer.Size()-e.flushed >= rowGroupSize {
+	if clear(e.row[:]); err == nil && e.writer.Size()-e.flushed >= parquetfile.RowGroupSize {
 		err = e.writer.Flush()
 		e.flushed = e.writer.Size()
 	}
@@ -83,7 +81,7 @@ func (e *encoder[T]) Encode(record *T) (err error) {
 
 func (e *encoder[T]) Close() error { return e.writer.Close() }
 
-// measure returns a function that sizes a value as [decoder.checkSize] will, but
+// measure returns a function that sizes a value as a decoder will, but
 // for one that is written as JSON.
 func measure(t reflect.Type) func(reflect.Value) int {
 	switch kind := t.Kind(); {

@@ -4,11 +4,13 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"io"
 	"reflect"
 
 	"github.com/parquet-go/parquet-go"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/parquetfile"
 )
 
 // Format returns the format of Parquet files whose rows are the struct T. Each
@@ -34,6 +36,16 @@ func (files[T]) NewEncoder() (format.Encoder[T], error) { return nil, errNoMessa
 
 func (files[T]) Extension() string { return ".parquet" }
 
+func (files[T]) NewFileDecoder(file io.ReaderAt, size int64) (format.FileDecoder[T], error) {
+	if err := check(reflect.TypeFor[T]()); err != nil {
+		return nil, err
+	}
+	return parquetfile.NewDecoder(file, size, func(root *parquet.Column, leaves *parquetfile.Leaves) (func(*T, row) error, error) {
+		fill, err := (&mapper{leaves}).structure(reflect.TypeFor[T](), root)
+		return func(record *T, r row) error { return fill(reflect.ValueOf(record).Elem(), r) }, err
+	}), nil
+}
+
 // check says why t has no schema.
 func check(t reflect.Type) (err error) {
 	defer func() {
@@ -41,7 +53,7 @@ func check(t reflect.Type) (err error) {
 			err = fmt.Errorf("parquet.Format[%v]: %w", t, err)
 		}
 	}()
-	defer catch(&err)
+	defer parquetfile.Catch(&err)
 	if t.Kind() != reflect.Struct {
 		return errors.New("the type must be a struct")
 	}
@@ -80,12 +92,4 @@ func checkNesting(t reflect.Type, depth int) error {
 		}
 	}
 	return nil
-}
-
-// catch turns a panic into an error. It is how parquet-go reports a type that it
-// cannot map, and some damage.
-func catch(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("%v", cause)
-	}
 }

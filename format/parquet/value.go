@@ -11,6 +11,8 @@ import (
 
 	"github.com/parquet-go/parquet-go"
 	spec "github.com/parquet-go/parquet-go/format"
+
+	"github.com/weir/weir/internal/parquetfile"
 )
 
 // A setter stores a value that is not null, or says why it does not fit.
@@ -18,12 +20,12 @@ type setter func(dst reflect.Value, v parquet.Value) error
 
 // setterFor returns nil if no value of a column's type belongs in t.
 func setterFor(t reflect.Type, f field, column parquet.Type) setter {
-	_, isDecimal := logical[*spec.DecimalType](column)
-	_, isInteger := logical[*spec.IntType](column)
-	_, isString := logical[*spec.StringType](column)
-	_, isEnum := logical[*spec.EnumType](column)
-	_, isJSON := logical[*spec.JsonType](column)
-	_, isNull := logical[*spec.NullType](column)
+	_, isDecimal := parquetfile.Logical[*spec.DecimalType](column)
+	_, isInteger := parquetfile.Logical[*spec.IntType](column)
+	_, isString := parquetfile.Logical[*spec.StringType](column)
+	_, isEnum := parquetfile.Logical[*spec.EnumType](column)
+	_, isJSON := parquetfile.Logical[*spec.JsonType](column)
+	_, isNull := parquetfile.Logical[*spec.NullType](column)
 	plain := column.LogicalType() == nil || column.LogicalType().Value == nil
 	switch kind, zero := column.Kind(), reflect.Zero(t); {
 	case isNull: // as in a table whose column was all nulls
@@ -76,7 +78,7 @@ func noFit[N int64 | uint64 | float64](dst reflect.Value, n N) error {
 }
 
 func integerSetter(column parquet.Type) setter {
-	annotation, annotated := logical[*spec.IntType](column)
+	annotation, annotated := parquetfile.Logical[*spec.IntType](column)
 	switch unsigned, short := annotated && !annotation.IsSigned, column.Kind() == parquet.Int32; {
 	case unsigned && short:
 		return func(dst reflect.Value, v parquet.Value) error { return setInt(dst, int64(v.Uint32())) }
@@ -128,7 +130,7 @@ func setFloat(dst reflect.Value, x float64) error {
 }
 
 func decimalSetter(column parquet.Type) setter {
-	decimal, _ := logical[*spec.DecimalType](column)
+	decimal, _ := parquetfile.Logical[*spec.DecimalType](column)
 	const maxScale = 400 // beyond any float
 	if decimal.Scale < 0 || decimal.Scale > maxScale {
 		return nil
@@ -154,9 +156,9 @@ func decimalSetter(column parquet.Type) setter {
 
 // timeSetter takes a time without a zone to be in UTC.
 func timeSetter(column parquet.Type) setter {
-	const day, julianEpoch = 24 * 60 * 60, 2440588
+	const day = 24 * 60 * 60
 	var read func(parquet.Value) time.Time
-	if stamp, ok := logical[*spec.TimestampType](column); ok {
+	if stamp, ok := parquetfile.Logical[*spec.TimestampType](column); ok {
 		switch stamp.Unit.Value.(type) {
 		case *spec.MilliSeconds:
 			read = func(v parquet.Value) time.Time { return time.UnixMilli(v.Int64()) }
@@ -165,13 +167,10 @@ func timeSetter(column parquet.Type) setter {
 		case *spec.NanoSeconds:
 			read = func(v parquet.Value) time.Time { return time.Unix(0, v.Int64()) }
 		}
-	} else if _, ok := logical[*spec.DateType](column); ok {
+	} else if _, ok := parquetfile.Logical[*spec.DateType](column); ok {
 		read = func(v parquet.Value) time.Time { return time.Unix(int64(v.Int32())*day, 0) }
-	} else if column.Kind() == parquet.Int96 { // of Spark and Impala: nanoseconds, then a Julian day
-		read = func(v parquet.Value) time.Time {
-			words := v.Int96()
-			return time.Unix((int64(words[2])-julianEpoch)*day, int64(words[1])<<32|int64(words[0]))
-		}
+	} else if column.Kind() == parquet.Int96 {
+		read = parquetfile.Int96Time
 	}
 	if read == nil {
 		return nil

@@ -22,10 +22,14 @@ import (
 // Builtin returns the formats by name.
 func Builtin() map[string]table.Format {
 	return map[string]table.Format{
-		"csv":           newCSV,
-		"json":          newJSON,
-		"debezium-json": newDebezium,
-		"raw":           newRaw,
+		"csv":            newCSV,
+		"json":           newJSON,
+		"debezium-json":  newDebezium,
+		"raw":            newRaw,
+		"avro":           newAvro,
+		"avro-confluent": newConfluent,
+		"parquet":        newParquet,
+		"protobuf":       newProtobuf,
 	}
 }
 

@@ -9,7 +9,8 @@ import (
 	"github.com/weir/weir/internal/sql/types"
 )
 
-func (c compiler) reader(g reflect.Type, t types.Type) (read reader, err error) {
+func (c compiler) reader(g reflect.Type, t types.Type) (_ reader, err error) {
+	var read reader
 	if t.Kind != types.Null { // whose values are never there
 		if !compatible(g, t) {
 			return nil, fmt.Errorf("%v cannot be read as the Go type %v", t, g)

@@ -107,7 +107,7 @@ func writerLinks(g reflect.Type, columns []types.Field, noun string) (links []li
 	for i, c := range columns {
 		j, err := find(c.Name, names)
 		if j < 0 {
-			return nil, cmp.Or(err, fmt.Errorf("the Go type %v has no field for the %s %q%s", g, noun, c.Name, words.Suggest(c.Name, names)))
+			return nil, cmp.Or(err, fmt.Errorf("the Go type %v has nothing for the %s %q%s", g, noun, c.Name, words.Suggest(c.Name, names)))
 		}
 		links = append(links, link{i, fields[j]})
 	}

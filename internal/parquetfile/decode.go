@@ -1,4 +1,6 @@
-package parquet
+// Package parquetfile is what reading Parquet takes whatever the records are: finding row groups,
+// taking the values of some columns row by row, and following their levels.
+package parquetfile
 
 import (
 	"cmp"
@@ -6,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"reflect"
 	"slices"
 	"strings"
 
@@ -20,17 +21,18 @@ import (
 type decoder[T any] struct {
 	file io.ReaderAt
 	size int64
+	bind Binder[T]
 
 	// From the footer, which the first FindBlock reads.
 	groups  []rowGroup
 	paths   [][]string // of all columns
 	columns []int      // those that T needs
-	fill    filler
+	fill    func(*T, Row) error
 
 	rows   parquet.RowReadSeekCloser // of the current group
 	buffer []parquet.Row
 	ready  []parquet.Row // the end of buffer
-	row    row
+	row    Row
 }
 
 type rowGroup struct {
@@ -44,11 +46,13 @@ const (
 	rowsAtOnce = 64
 )
 
-func (files[T]) NewFileDecoder(file io.ReaderAt, size int64) (format.FileDecoder[T], error) {
-	if err := check(reflect.TypeFor[T]()); err != nil {
-		return nil, err
-	}
-	return &decoder[T]{file: file, size: size}, nil
+// A Binder matches T with a file's columns, and notes in leaves those that it needs. It returns
+// what fills a record from their values.
+type Binder[T any] func(root *parquet.Column, leaves *Leaves) (func(*T, Row) error, error)
+
+// NewDecoder returns a decoder that has read nothing yet.
+func NewDecoder[T any](file io.ReaderAt, size int64, bind Binder[T]) format.FileDecoder[T] {
+	return &decoder[T]{file: file, size: size, bind: bind}
 }
 
 func (d *decoder[T]) readFooter() error {
@@ -75,18 +79,19 @@ func (d *decoder[T]) readFooter() error {
 			return fmt.Errorf("the file is damaged: two row groups are at byte %d", d.groups[i].start)
 		}
 	}
-	var m mapper
-	if d.fill, err = m.structure(reflect.TypeFor[T](), f.Root()); err != nil {
+	var leaves Leaves
+	fill, err := d.bind(f.Root(), &leaves)
+	if err != nil {
 		return err
 	}
-	slices.Sort(m.columns)
-	d.paths = f.Schema().Columns()
-	d.columns, d.row, d.buffer = m.columns, make(row, len(d.paths)), make([]parquet.Row, rowsAtOnce)
+	slices.Sort(leaves)
+	d.fill, d.paths = fill, f.Schema().Columns()
+	d.columns, d.row, d.buffer = leaves, make(Row, len(d.paths)), make([]parquet.Row, rowsAtOnce)
 	return nil
 }
 
 func (d *decoder[T]) FindBlock(offset int64) (_ format.Block, err error) {
-	defer catch(&err)
+	defer Catch(&err)
 	if d.fill == nil {
 		if err := d.readFooter(); err != nil {
 			return format.Block{}, err
@@ -121,7 +126,7 @@ func (unsoughtPages) SeekToRow(int64) error { return nil }
 var errShort = errors.New("the file is damaged: a column has fewer values than its row group")
 
 func (d *decoder[T]) Decode(record *T) (err error) {
-	defer catch(&err)
+	defer Catch(&err)
 	if len(d.ready) == 0 {
 		n, err := d.rows.ReadRows(d.buffer)
 		if err != nil && !errors.Is(err, io.EOF) {
@@ -146,10 +151,11 @@ func (d *decoder[T]) Decode(record *T) (err error) {
 	if err := d.checkSize(); err != nil {
 		return err
 	}
-	return d.fill(reflect.ValueOf(record).Elem(), d.row)
+	return d.fill(record, d.row)
 }
 
-var errTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB", format.MaxRecordSize>>20)
+// ErrTooLarge is for a record above [format.MaxRecordSize].
+var ErrTooLarge = fmt.Errorf("the record is larger than the limit of %d MiB", format.MaxRecordSize>>20)
 
 // checkSize counts a value as its bytes, or as one if it is a number or a null.
 func (d *decoder[T]) checkSize() error {
@@ -161,8 +167,16 @@ func (d *decoder[T]) checkSize() error {
 			}
 		}
 		if size > format.MaxRecordSize {
-			return &format.FieldError{Column: strings.Join(d.paths[column], "."), Err: errTooLarge}
+			return &format.FieldError{Column: strings.Join(d.paths[column], "."), Err: ErrTooLarge}
 		}
 	}
 	return nil
+}
+
+// Catch turns a panic into an error. It is how parquet-go reports a type that it
+// cannot map, and some damage.
+func Catch(err *error) {
+	if cause := recover(); cause != nil {
+		*err = fmt.Errorf("%v", cause)
+	}
 }
