@@ -76,7 +76,7 @@ func Assemble(t types.Type, parts ...*expr.Expr) *expr.Expr {
 }
 
 // firstPart returns the field at which the parts of a nested value begin.
-func firstPart(t types.Type) int { return int(truthWord(t.Kind != types.Row)) }
+func firstPart(t types.Type) int { return int(wordOf(t.Kind != types.Row)) }
 
 func endNested(b *row.Builder, t types.Type) row.Row {
 	switch t.Kind {

@@ -47,7 +47,7 @@ func fittedDecimal(x decimal.Int, ok bool, precision int) (decimal.Int, error) {
 	return x, nil
 }
 
-func truthWord(b bool) int64 {
+func wordOf(b bool) int64 {
 	if b {
 		return 1
 	}
@@ -58,7 +58,7 @@ func truthWord(b bool) int64 {
 func castNumber(from, to types.Type) expr.Kernel {
 	switch {
 	case to.Kind == types.Boolean:
-		return infallible(func(v int64) int64 { return truthWord(v != 0) })
+		return infallible(func(v int64) int64 { return wordOf(v != 0) })
 	case to.Kind.IsInteger():
 		return castToInteger(from, to.Kind)
 	case to.Kind == types.Decimal:

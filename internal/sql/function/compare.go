@@ -172,15 +172,15 @@ func comparePlain[T int64 | float64 | string](op comparison) expr.Kernel {
 		switch {
 		case !op.orders():
 			for _, i := range sel {
-				null[i], results[i] = aNull[i] || bNull[i], truthWord((a[i] == b[i]) == op.equal)
+				null[i], results[i] = aNull[i] || bNull[i], wordOf((a[i] == b[i]) == op.equal)
 			}
 		case op.equal:
 			for _, i := range sel {
-				null[i], results[i] = aNull[i] || bNull[i], truthWord(a[i] <= b[i])
+				null[i], results[i] = aNull[i] || bNull[i], wordOf(a[i] <= b[i])
 			}
 		default:
 			for _, i := range sel {
-				null[i], results[i] = aNull[i] || bNull[i], truthWord(a[i] < b[i])
+				null[i], results[i] = aNull[i] || bNull[i], wordOf(a[i] < b[i])
 			}
 		}
 		return 0, nil
@@ -188,7 +188,7 @@ func comparePlain[T int64 | float64 | string](op comparison) expr.Kernel {
 }
 
 func compareBy[T row.Value](op comparison, order func(a, b T) int) expr.Kernel {
-	results := [...]int64{truthWord(op.less), truthWord(op.equal), truthWord(op.greater)}
+	results := [...]int64{wordOf(op.less), wordOf(op.equal), wordOf(op.greater)}
 	return expr.Binary(func(a, b T) (int64, error) { return results[order(a, b)+1], nil })
 }
 
@@ -223,7 +223,7 @@ func isDistinctFrom(c call) (*expr.Expr, error) {
 			failed, err := differ(args, out, sel)
 			for _, i := range sel {
 				if out.Null[i] {
-					out.Null[i], out.Words[i] = false, truthWord(args[0].Null[i] != args[1].Null[i])
+					out.Null[i], out.Words[i] = false, wordOf(args[0].Null[i] != args[1].Null[i])
 				}
 			}
 			return failed, err

@@ -70,7 +70,7 @@ func isTruth(truth int64) expr.Kernel {
 	return func(args []*row.Vector, out *row.Vector, sel []int32) (int32, error) {
 		a, aNull, results, null := args[0].Words, args[0].Null, out.Words, out.Null
 		for _, i := range sel {
-			null[i], results[i] = false, truthWord(!aNull[i] && a[i] == truth)
+			null[i], results[i] = false, wordOf(!aNull[i] && a[i] == truth)
 		}
 		return 0, nil
 	}
@@ -83,7 +83,7 @@ func isNullTest(c call) (*expr.Expr, error) {
 	return c.applied(c.args[0].Type, expr.Boolean, sharedKernel(func(args []*row.Vector, out *row.Vector, sel []int32) (int32, error) {
 		aNull, results, null := args[0].Null, out.Words, out.Null
 		for _, i := range sel {
-			null[i], results[i] = false, truthWord(aNull[i])
+			null[i], results[i] = false, wordOf(aNull[i])
 		}
 		return 0, nil
 	}))

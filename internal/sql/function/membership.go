@@ -86,7 +86,7 @@ func inSet[T row.Value](equalities []*expr.Expr, read func(row.Row, int) T) *exp
 	}
 	kernel := infallible(func(v T) int64 { return set[v] })
 	if len(list) <= maxScanned {
-		kernel = infallible(func(v T) int64 { return truthWord(slices.Contains(list, v)) })
+		kernel = infallible(func(v T) int64 { return wordOf(slices.Contains(list, v)) })
 	}
 	slices.Sort(ids) // the order of a list is no part of its meaning
 	f := &expr.Func{Name: "IN", Detail: string(expr.Hash(slices.Compact(ids)...)), New: sharedKernel(kernel)}
