@@ -74,7 +74,10 @@ func (z *Zone) find(instant int64) {
 		z.from = from.UnixMicro()
 	}
 	if !to.IsZero() {
-		z.to = max(to.UnixMicro(), instant+1)
+		z.to = to.UnixMicro()
+	}
+	if z.to <= instant { // where a zone's rule applies, package time ends a leap year a day early
+		z.to = (FloorDiv(instant, Day) + 1) * Day
 	}
 }
 
