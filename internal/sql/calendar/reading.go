@@ -18,16 +18,26 @@ func (r Reading) Instant(zone *Zone) int64 {
 	return zone.Instant(r.Local)
 }
 
+// LaterInstant is [Reading.Instant], but takes the second time of two that the clocks show alike.
+func (r Reading) LaterInstant(zone *Zone) int64 {
+	if r.zoned {
+		return r.Instant(zone)
+	}
+	return max(zone.Instant(r.Local), zone.Last(r.Local))
+}
+
 // A reader holds the fields that have been read.
 type reader struct {
 	Reading
 	year, month, day, yearDay, hour, minute, second, micros int64
+	firstYear                                               int64
 	afternoon, early                                        bool
 }
 
-// Parse reads a time from the start of s. Numbers may lack their leading zeros.
-func (p *Pattern) Parse(s string) (Reading, bool) {
-	r := reader{Reading: Reading{Rest: s}, year: 1970, month: 1, day: 1}
+// Parse reads a time from the start of s. Numbers may lack their leading zeros. A year of two
+// digits is one of the hundred from firstYear.
+func (p *Pattern) Parse(s string, firstYear int64) (Reading, bool) {
+	r := reader{Reading: Reading{Rest: s}, firstYear: firstYear, year: 1970, month: 1, day: 1}
 	if !r.section(p.parts) {
 		return Reading{}, false
 	}
@@ -106,7 +116,7 @@ func (r *reader) part(p *part, abuts bool) bool {
 	switch p.letter {
 	case 'y', 'u', 'Y':
 		if p.count == 2 && digits == 2 {
-			v += 2000
+			v = r.firstYear + FloorMod(v-r.firstYear, 100)
 		}
 		return set(&r.year, v, 0, 9999)
 	case 'M', 'L':

@@ -96,7 +96,7 @@ func (a answer) overColumns() (*expr.Expr, row.Row, error) {
 	var b row.Builder
 	b.Begin(0)
 	for i, arg := range args {
-		if arg.Name == "" {
+		if arg.Op == expr.Constant && arg.Name == "" {
 			args[i] = expr.NewColumn("c", arg.Type, expr.ID(fmt.Sprint(i)))
 			shape.Tail = append(shape.Tail, args[i])
 			b.Copy(b.Grow(1), arg.Value, 0)

@@ -38,16 +38,18 @@ var paramKinds = map[string][]types.Kind{
 	"FORMAT":   {types.String},
 	"PATH":     {types.String},
 	"REGEX":    {types.String},
+	"TEMPLATE": {types.String},
 	"ZONE":     {types.String},
 }
 
 // paramChecks has the parameters that are written in a small language, to refuse a bad constant early.
 var paramChecks = map[string]func(string) error{
-	"CHARSET": checkBy(charsetNamed),
-	"FORMAT":  checkBy(calendar.Compile),
-	"PATH":    checkBy(compileJSONPath),
-	"REGEX":   checkBy(compileMatcher),
-	"ZONE":    checkBy(zoneNamed),
+	"CHARSET":  checkBy(charsetNamed),
+	"FORMAT":   checkBy(calendar.Compile),
+	"PATH":     checkBy(compileJSONPath),
+	"REGEX":    checkBy(compileMatcher),
+	"TEMPLATE": checkBy(compileTemplate),
+	"ZONE":     checkBy(zoneNamed),
 }
 
 func checkBy[T any](compile func(string) (T, error)) func(string) error {

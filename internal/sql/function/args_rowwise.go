@@ -64,12 +64,13 @@ type operands struct {
 	arena   row.Arena
 	builder row.Builder
 
-	formats memo[calendar.Pattern]
-	zones   memo[calendar.Zone]
-	regexps memo[matcher]
-	paths   memo[jsonPath]
-	likes   memo[likePattern]
-	escape  string // of the likes
+	formats   memo[calendar.Pattern]
+	zones     memo[calendar.Zone]
+	regexps   memo[matcher]
+	paths     memo[jsonPath]
+	templates memo[template]
+	likes     memo[likePattern]
+	escape    string // of the likes
 
 	elements elementScratch
 	json     jsonScratch
@@ -123,6 +124,20 @@ func (a *operands) keep(buf []byte) (string, error) {
 	return a.arena.Text(buf), nil
 }
 
+// checkTotal fails if the texts among the arguments at position i are too large to be put together.
+func checkTotal(args []*row.Vector, i int32) error {
+	size := 0
+	for _, arg := range args {
+		if arg.Form == types.AsText && !arg.Null[i] {
+			size += len(arg.Texts[i])
+		}
+	}
+	if size > row.MaxSize {
+		return errTooLarge
+	}
+	return nil
+}
+
 func keepRow(r row.Row) (string, error) {
 	if len(r) > row.MaxSize {
 		return "", errTooLarge
@@ -144,15 +159,17 @@ func (m *memo[T]) get(source string, compile func(string) (*T, error)) (_ *T, er
 	if m.latest != nil && source == m.source {
 		return m.latest, nil
 	}
-	if m.source, m.latest = source, m.all[source]; m.latest == nil {
+	found := m.all[source]
+	if found == nil {
 		source = strings.Clone(source)
-		if m.latest, err = compile(source); err != nil {
+		if found, err = compile(source); err != nil {
 			return nil, err
 		}
 		if m.all == nil || len(m.all) == maxMemos {
 			m.all = map[string]*T{}
 		}
-		m.all[source] = m.latest
+		m.all[source] = found
 	}
-	return m.latest, nil
+	m.source, m.latest = source, found
+	return found, nil
 }

@@ -62,12 +62,15 @@ func Assemble(t types.Type, parts ...*expr.Expr) *expr.Expr {
 		first := firstPart(t)
 		return func(args []*row.Vector, out *row.Vector, sel []int32) (int32, error) {
 			for _, i := range sel {
+				if err := checkTotal(args, i); err != nil {
+					return i, err
+				}
 				b.Begin(first + len(args))
 				for j, arg := range args {
 					b.SetFrom(first+j, arg, i)
 				}
 				if out.Null[i], out.Texts[i] = false, string(endNested(&b, t)); len(out.Texts[i]) > row.MaxSize {
-					return i, fmt.Errorf("the %v would have more than %d bytes", t.Kind, row.MaxSize)
+					return i, errTooLarge
 				}
 			}
 			return 0, nil

@@ -126,27 +126,33 @@ func (env Env) nestedCaster(from, to types.Type) (kernelMaker, error) {
 				n *= r.Len()
 			}
 			b.Begin(first + n)
+			total := 0
 			for i := range n {
-				if err := parts[i%len(parts)](&b, r, first+i); err != nil {
+				size, err := parts[i%len(parts)](&b, r, first+i)
+				if err != nil {
 					return "", err
+				} else if total += size; total > row.MaxSize {
+					return "", errTooLarge
 				}
 			}
-			return string(endNested(&b, to)), nil
+			return keepRow(endNested(&b, to))
 		})
 	}, nil
 }
 
-// A partCast sets field i to the cast of field i of r.
-type partCast func(b *row.Builder, r row.Row, i int) error
+// A partCast sets field i to the cast of field i of r, and returns the size of that if it is a text.
+type partCast func(b *row.Builder, r row.Row, i int) (size int, err error)
 
 func newPartCast(kernel expr.Kernel, from, to types.Type) partCast {
 	args, out, sel := []*row.Vector{{Form: from.Kind.Form()}}, &row.Vector{Form: to.Kind.Form()}, []int32{0}
 	args[0].Resize(1)
 	out.Resize(1)
-	return func(b *row.Builder, r row.Row, i int) error {
+	return func(b *row.Builder, r row.Row, i int) (size int, err error) {
 		args[0].Set(0, r, i)
-		_, err := kernel(args, out, sel)
-		b.SetFrom(i, out, 0)
-		return err
+		_, err = kernel(args, out, sel)
+		if b.SetFrom(i, out, 0); out.Form == types.AsText && !out.Null[0] {
+			size = len(out.Texts[0])
+		}
+		return size, err
 	}
 }

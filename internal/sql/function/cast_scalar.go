@@ -197,7 +197,7 @@ func spelling[A row.Value](to types.Type, spell func(dst []byte, v A) []byte) ex
 	var buf []byte
 	return expr.Unary(func(v A) (string, error) {
 		if buf = spell(buf[:0], v); len(buf) > row.MaxSize {
-			return "", fmt.Errorf("the result would have more than %d bytes", row.MaxSize)
+			return "", errTooLarge
 		}
 		return text.Fit(arena.Text(buf), to, &arena), nil
 	})

@@ -203,11 +203,14 @@ func mapFromArrays(c fitted) (*expr.Expr, error) {
 }
 
 func mapUnion(c fitted) (_ *expr.Expr, err error) {
-	if c.args, err = c.Unify(c.args...); err != nil {
-		return nil, fmt.Errorf("%s: %w", c.name, err)
+	if c.args, err = c.unified(c.args...); err != nil {
+		return nil, err
 	}
 	t := c.args[0].Type
 	return rowwise(c, t, func(a *operands) (string, error) {
+		if err := checkTotal(a.args, a.i); err != nil {
+			return "", err
+		}
 		a.builder.Begin(1)
 		for k := range a.args {
 			a.pushFields(a.fields(k), 1, 2*a.fields(k).Len())

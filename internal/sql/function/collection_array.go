@@ -2,7 +2,6 @@ package function
 
 import (
 	"bytes"
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/internal/sql/expr"
@@ -52,6 +51,11 @@ func init() {
 func (push arrayMaker) resolve(c fitted) (*expr.Expr, error) {
 	t := c.args[0].Type.Elem()
 	return rowwise(c, c.args[0].Type, func(a *operands) (string, error) {
+		if len(a.args) > 2 { // two are cheap to try, and their result may be smaller
+			if err := checkTotal(a.args, a.i); err != nil {
+				return "", err
+			}
+		}
 		a.builder.Begin(1)
 		clear(a.elements.seen)
 		push(a, t)
@@ -62,10 +66,8 @@ func (push arrayMaker) resolve(c fitted) (*expr.Expr, error) {
 // declareArrays adds a function of arrays, which are cast to one type.
 func declareArrays(name, params string, push arrayMaker) {
 	declare(name, params, func(c fitted) (_ *expr.Expr, err error) {
-		if len(c.args) > 1 {
-			if c.args, err = c.Unify(c.args...); err != nil {
-				return nil, fmt.Errorf("%s: %w", c.name, err)
-			}
+		if c.args, err = c.unified(c.args...); err != nil {
+			return nil, err
 		}
 		return push.resolve(c)
 	})

@@ -12,6 +12,7 @@ import (
 	"math"
 	"unicode/utf16"
 
+	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/sql/types"
@@ -35,7 +36,7 @@ func init() {
 		}
 		return c.yields(sqlString, digestKernel(func(a *operands) (hash.Hash, error) { return newSHA2(a.word(1)) }))
 	})
-	declare("HASH_CODE", "STRING|BOOLEAN|NUMBER", javaHashCode)
+	declare("HASH_CODE", "STRING|BOOLEAN|NUMBER|DATETIME", javaHashCode)
 	declare("UUID", "", func(c fitted) (*expr.Expr, error) {
 		c.stability = expr.Volatile
 		return rowwise(c, sqlString, randomUUID)
@@ -85,6 +86,13 @@ func javaHashCode(c fitted) (*expr.Expr, error) {
 		code = func(a *operands) int32 { return 1237 - 6*int32(a.word(0)) }
 	case types.BigInt:
 		code = func(a *operands) int32 { return fold(uint64(a.word(0))) }
+	case types.Time:
+		code = func(a *operands) int32 { return int32(a.word(0) / calendar.Milli) }
+	case types.Timestamp, types.TimestampLTZ:
+		code = func(a *operands) int32 {
+			millis := calendar.FloorDiv(a.word(0), calendar.Milli)
+			return 31*fold(uint64(millis)) + int32(a.word(0)-millis*calendar.Milli)*1000
+		}
 	case types.Float:
 		code = func(a *operands) int32 { return int32(math.Float32bits(float32(a.args[0].Floats[a.i]))) }
 	case types.Double:

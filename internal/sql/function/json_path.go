@@ -3,9 +3,12 @@ package function
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
+
+	"github.com/weir/weir/internal/sql/row"
 )
 
 const maxJSONPath = 4096 // bytes
@@ -17,17 +20,29 @@ type jsonPath struct {
 	missing error
 }
 
-// A jsonStep leads to all members, to an element by its index, or else to a member by its name.
+// A jsonStep leads from a value to some of its members, or to their number.
 type jsonStep struct {
-	all, indexed bool
-	index        int // from the end if it is negative
-	name         string
+	kind     jsonStepKind
+	deep     bool // it is taken from all that the value holds, too
+	from, to int  // from the end if they are negative
+	name     string
 }
+
+type jsonStepKind uint8
+
+const (
+	stepByName jsonStepKind = iota
+	stepByIndex
+	stepBySlice
+	stepToAll
+	stepToLength
+)
 
 var (
 	jsonPathRoot = regexp.MustCompile(`^\s*(?i:(lax|strict)\s+)?(\$?)`)
-	jsonPathStep = regexp.MustCompile(`(?s)^(?:(\.\*|\.?\[\s*\*\s*\])|\.?\[\s*(-?\d{1,9})\s*\]|` +
-		`\.?\[\s*(?:'((?:\\.|[^'\\])*)'|"((?:\\.|[^"\\])*)")\s*\]|\.([^.\[\s(*][^.\[\s(]*))`)
+	jsonPathStep = regexp.MustCompile(`(?s)^(?:(?P<all>\.\*|\.?\[\s*\*\s*\])|(?P<length>\.length\(\)$)|` +
+		`\.?\[\s*(?:(?P<index>-?\d{1,9})|(?P<from>-?\d{1,9})?(?P<slice>:)(?P<to>-?\d{1,9})?)\s*\]|` +
+		`\.?\[\s*(?:'(?P<single>(?:\\.|[^'\\])*)'|"(?P<double>(?:\\.|[^"\\])*)")\s*\]|\.(?P<name>[^.\[\s(*][^.\[\s(]*))`)
 	jsonPathEscape = regexp.MustCompile(`(?s)\\(.)`)
 
 	errNotJSON = fmt.Errorf("the text is not valid JSON, or is nested more than %d deep", maxJSONDepth)
@@ -44,18 +59,47 @@ func compileJSONPath(source string) (*jsonPath, error) {
 		rest = "." + rest
 	}
 	for rest != "" {
-		m := jsonPathStep.FindStringSubmatch(rest)
-		if m == nil {
-			return nil, fmt.Errorf("the JSON path %.200q is not valid at %.20q: after $ it takes .name, ['name'], [n], [*] and .*", source, rest)
+		step, after, ok := cutJSONStep(rest)
+		if !ok {
+			return nil, fmt.Errorf("the JSON path %.200q is not valid at %.20q: after $ it takes .name, ['name'], [n], [from:to], [*], .*, .. and .length()", source, rest)
 		}
-		index, err := strconv.Atoi(m[2])
-		name := jsonPathEscape.ReplaceAllString(m[3]+m[4], "$1") + m[5]
-		p.steps, rest = append(p.steps, jsonStep{all: m[1] != "", indexed: err == nil, index: index, name: name}), rest[len(m[0]):]
+		p.steps, rest = append(p.steps, step), after
 	}
 	return p, nil
 }
 
-// follow returns the value at a path, or an array of the values if it has a wildcard. If there
+func cutJSONStep(path string) (step jsonStep, rest string, ok bool) {
+	if step.deep = strings.HasPrefix(path, ".."); step.deep {
+		path = path[1:]
+	}
+	m := jsonPathStep.FindStringSubmatch(path)
+	if m == nil {
+		return step, "", false
+	}
+	part := func(name string) string { return m[jsonPathStep.SubexpIndex(name)] }
+	switch {
+	case part("all") != "":
+		step.kind = stepToAll
+	case part("length") != "":
+		step.kind = stepToLength
+	case part("index") != "":
+		step.kind, step.from = stepByIndex, numberOr(part("index"), 0)
+	case part("slice") != "":
+		step.kind, step.from, step.to = stepBySlice, numberOr(part("from"), 0), numberOr(part("to"), math.MaxInt32)
+	default:
+		step.name = jsonPathEscape.ReplaceAllString(part("single")+part("double"), "$1") + part("name")
+	}
+	return step, path[len(m[0]):], true
+}
+
+func numberOr(digits string, otherwise int) int {
+	if n, err := strconv.Atoi(digits); err == nil {
+		return n
+	}
+	return otherwise
+}
+
+// follow returns the value at a path, or an array of the values if it may lead to several. If there
 // is none, or it is null, a lax path gives an empty text and a strict one an error.
 func (a *operands) follow(p *jsonPath, document string) (string, error) {
 	none := func(err error) (string, error) {
@@ -71,9 +115,18 @@ func (a *operands) follow(p *jsonPath, document string) (string, error) {
 	s, many := &a.json, false
 	s.found = append(s.found[:0], document)
 	for _, step := range p.steps {
-		s.next, many = s.next[:0], many || step.all && len(s.found) > 0 && !isJSONScalar(s.found[0])
+		spreads := step.kind == stepToAll || step.kind == stepBySlice
+		s.next, many = s.next[:0], many || len(s.found) > 0 && (step.deep || spreads && !isJSONScalar(s.found[0]))
+		size := 0
 		for _, value := range s.found {
+			first := len(s.next)
 			s.next = a.appendReached(s.next, value, step)
+			for _, reached := range s.next[first:] {
+				size += len(reached) + len(",")
+			}
+			if many && size > row.MaxSize { // a deep step reaches a value again within each that holds it
+				return "", errTooLarge
+			}
 		}
 		s.found, s.next = s.next, s.found
 	}
@@ -92,26 +145,45 @@ func (a *operands) follow(p *jsonPath, document string) (string, error) {
 
 // appendReached appends the values to which a step leads from one.
 func (a *operands) appendReached(dst []string, value string, step jsonStep) []string {
-	if isJSONScalar(value) || !step.all && step.indexed != (value[0] == '[') {
+	if isJSONScalar(value) {
 		return dst
 	}
 	first := len(dst)
 	for key, member := range jsonMembers(value) {
-		if step.all || step.indexed {
+		if step.kind != stepByName {
 			dst = append(dst, member)
-		} else if a.unquoteJSON(key) == step.name {
+		} else if key != "" && a.unquoteJSON(key) == step.name {
 			dst = append(dst[:first], member)
 		}
 	}
-	if !step.indexed {
-		return dst
+	switch members := dst[first:]; {
+	case step.kind == stepToLength:
+		dst = append(dst[:first], strconv.Itoa(len(members)))
+	case step.kind == stepByName || step.kind == stepToAll:
+	case value[0] == '[':
+		dst = append(dst[:first], step.among(members)...)
+	default:
+		dst = dst[:first]
 	}
-	at := first + step.index
-	if step.index < 0 {
-		at = len(dst) + step.index
+	if step.deep {
+		for _, member := range jsonMembers(value) {
+			dst = a.appendReached(dst, member, step)
+		}
 	}
-	if at < first || at >= len(dst) {
-		return dst[:first]
+	return dst
+}
+
+// among returns the elements that an index or a slice picks.
+func (step jsonStep) among(elements []string) []string {
+	from, to, n := step.from, step.to, len(elements)
+	if from < 0 {
+		from += n
 	}
-	return append(dst[:first], dst[at])
+	if step.kind == stepByIndex {
+		to = from + 1
+	} else if to < 0 {
+		to += n
+	}
+	to = max(min(to, n), 0)
+	return elements[max(min(from, to), 0):to]
 }

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"bytes"
 	"encoding/base64"
 	"errors"
 	"fmt"
@@ -54,6 +55,9 @@ func (c fitted) embeddable(f func(*operands) (string, error)) (*expr.Expr, error
 
 // keepJSON returns a draft, which has a function's own members in any order, as a result.
 func (a *operands) keepJSON(draft []byte) (string, error) {
+	if len(draft) > row.MaxSize {
+		return "", errTooLarge
+	}
 	a.json.draft = draft
 	value, ok := checkJSON(row.Seal(draft))
 	if !ok {
@@ -82,7 +86,7 @@ func jsonContainer(c fitted) (*expr.Expr, error) {
 	}
 	return c.embeddable(func(a *operands) (string, error) {
 		draft := append(a.json.draft[:0], brackets[0])
-		for k := keys; a.has(k); k += 1 + keys {
+		for k := keys; a.has(k) && len(draft) <= row.MaxSize; k += 1 + keys {
 			switch {
 			case keys == 1 && a.null(k-1):
 				return "", errors.New("a key of JSON_OBJECT is NULL")
@@ -97,7 +101,7 @@ func jsonContainer(c fitted) (*expr.Expr, error) {
 	})
 }
 
-// A jsonWriter appends a field that is not NULL.
+// A jsonWriter appends a field that is not NULL. It may stop once dst is larger than [row.MaxSize].
 type jsonWriter func(dst []byte, r row.Row, i int) []byte
 
 func (write jsonWriter) orNull(dst []byte, r row.Row, i int) []byte {
@@ -154,11 +158,11 @@ func newJSONWriter(t types.Type) (jsonWriter, bool) {
 	case types.Date, types.Time:
 		return quoted(plain), true
 	case types.Timestamp, types.TimestampLTZ:
-		return quoted(func(dst []byte, r row.Row, i int) []byte { return appendJavaTime(dst, r.Word(i), t.Kind) }), true
+		return quoted(func(dst []byte, r row.Row, i int) []byte { return appendISOTime(dst, r.Word(i), t.Kind) }), true
 	case types.Array:
 		return func(dst []byte, r row.Row, i int) []byte {
 			dst = append(dst, '[')
-			for j := range r.Row(i).Len() {
+			for j := 0; j < r.Row(i).Len() && len(dst) <= row.MaxSize; j++ {
 				dst = append(parts[0].orNull(dst, r.Row(i), j+1), ',')
 			}
 			return closeJSON(dst, ']')
@@ -166,7 +170,7 @@ func newJSONWriter(t types.Type) (jsonWriter, bool) {
 	case types.Map:
 		return func(dst []byte, r row.Row, i int) []byte {
 			dst = append(dst, '{')
-			for j := range r.Row(i).Len() {
+			for j := 0; j < r.Row(i).Len() && len(dst) <= row.MaxSize; j++ {
 				dst = append(parts[1].orNull(append(parts[0](dst, r.Row(i), 2*j+1), ':'), r.Row(i), 2*j+2), ',')
 			}
 			return closeJSON(dst, '}')
@@ -183,18 +187,12 @@ func newJSONWriter(t types.Type) (jsonWriter, bool) {
 	return plain, true
 }
 
-// appendJavaTime spells a time as Java's LocalDateTime does, or for TIMESTAMP_LTZ its Instant.
-func appendJavaTime(dst []byte, t int64, kind types.Kind) []byte {
-	clock, digits := calendar.FloorMod(t, calendar.Day), 0
-	if clock%calendar.Second != 0 {
-		digits = 3 + 3*int(wordOf(clock%calendar.Milli != 0))
-	}
-	dst = text.AppendTime(append(text.AppendDate(dst, calendar.FloorDiv(t, calendar.Day)), 'T'), clock, digits)
-	switch {
-	case kind == types.TimestampLTZ:
+// appendISOTime spells a timestamp with a T, and with no zeros at the end of its fraction.
+func appendISOTime(dst []byte, t int64, kind types.Kind) []byte {
+	dst = append(text.AppendDate(dst, calendar.FloorDiv(t, calendar.Day)), 'T')
+	dst = text.AppendTime(dst, calendar.FloorMod(t, calendar.Day), types.MaxTimePrecision)
+	if dst = bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte(".")); kind == types.TimestampLTZ {
 		return append(dst, 'Z')
-	case clock%calendar.Minute == 0:
-		return dst[:len(dst)-len(":00")]
 	}
 	return dst
 }

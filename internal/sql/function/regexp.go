@@ -40,7 +40,7 @@ func init() {
 // matcher returns a compiled expression. A bad one gives NULL, as in Flink, unless Java might have accepted it.
 func (a *operands) matcher(source string) (*matcher, error) {
 	m, err := a.regexps.get(source, compileMatcher)
-	if err != nil && !errors.Is(err, errJavaRegexp) {
+	if err != nil && !errors.Is(err, errJavaRegexp) && !errors.Is(err, errLongPattern) {
 		err = expr.ErrNull
 	}
 	return m, err
@@ -111,7 +111,8 @@ func textToMap(a *operands) (string, error) {
 	}
 	a.builder.Begin(1)
 	blank := false // empty pairs count unless they come last
-	for rest, pair := a.text(0), ""; rest != ""; {
+	for rest := a.text(0); rest != ""; {
+		var pair string
 		if pair, rest, _ = pairs.cut(rest); pair == "" {
 			blank = true
 			continue

@@ -14,7 +14,7 @@ const (
 	maxRegexpSteps = 1 << 16  // of backtracking in one search
 )
 
-var errJavaRegexp = errors.New("lookaround, backreferences, possessive repeats and && in classes are not supported")
+var errLongPattern = fmt.Errorf("the pattern is longer than %d bytes", maxRegexp)
 
 // A matcher finds just what package regexp finds, for one goroutine, faster and without allocating.
 //
@@ -49,18 +49,17 @@ type matchChoice struct {
 	at, least int
 }
 
-// javaSyntax matches escapes and classes, among which are the forms that only Java has.
-var javaSyntax = regexp.MustCompile(`(?s)\\Q.*?(?:\\E|$)|\\u[[:xdigit:]]{4}|\\.|\[\^?\]?(?:\\.|[^\]\\])*\]`)
-var javaCodePoint = regexp.MustCompile(`(?s)\\u[[:xdigit:]]{4}|\\.`)
-
-func compileMatcher(source string) (*matcher, error) {
+// compileMatcher compiles one of Java's regular expressions.
+func compileMatcher(source string) (m *matcher, err error) {
 	if len(source) > maxRegexp {
-		return nil, fmt.Errorf("the regular expression is longer than %d bytes", maxRegexp)
+		return nil, errLongPattern
 	}
-	m, err := newMatcher(source)
+	respelt, err := fromJavaRegexp(source)
+	if err == nil {
+		m, err = newMatcher(respelt)
+	}
 	var bad *syntax.Error
-	if errors.As(err, &bad) && (bad.Code == syntax.ErrInvalidPerlOp || bad.Code == syntax.ErrInvalidEscape ||
-		bad.Code == syntax.ErrInvalidRepeatOp || bad.Code == syntax.ErrInvalidNamedCapture) {
+	if errors.As(err, &bad) && mayBeJavaOnly(bad) {
 		err = fmt.Errorf("%w; %w", err, errJavaRegexp)
 	}
 	if err != nil {
@@ -69,25 +68,13 @@ func compileMatcher(source string) (*matcher, error) {
 	return m, nil
 }
 
-func newMatcher(source string) (m *matcher, err error) {
-	source = javaSyntax.ReplaceAllStringFunc(source, func(token string) string {
-		if token[0] == '[' && strings.Contains(token, "&&") {
-			err = errJavaRegexp
-		} else if strings.HasPrefix(token, `\Q`) {
-			return token
-		}
-		return javaCodePoint.ReplaceAllStringFunc(token, func(escape string) string {
-			if len(escape) == len(`\u0000`) {
-				return `\x{` + escape[2:] + `}`
-			}
-			return escape
-		})
-	})
-	tree, parseErr := syntax.Parse(source, syntax.Perl)
-	if err = errors.Join(err, parseErr); err != nil {
+// newMatcher compiles one of Go's.
+func newMatcher(source string) (*matcher, error) {
+	tree, err := syntax.Parse(source, syntax.Perl)
+	if err != nil {
 		return nil, err
 	}
-	m = &matcher{groups: make([]int, 2*tree.MaxCap()+2)}
+	m := &matcher{groups: make([]int, 2*tree.MaxCap()+2)}
 	if m.whole, err = regexp.Compile(source); err != nil {
 		return nil, err
 	}

@@ -75,7 +75,8 @@ func toPlaces(how decimal.Rounding) resolver {
 			return nil, c.misfit(c.name + "(number [, INT])")
 		}
 		t := numberType(args[0].Type)
-		result, kernel := t, expr.Kernel(nil)
+		result := t
+		var kernel expr.Kernel
 		switch t.Kind.Form() {
 		case types.AsWord:
 			kernel = expr.Binary(func(v, places int64) (int64, error) {

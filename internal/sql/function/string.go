@@ -108,14 +108,26 @@ func (a *operands) recase(first byte, to int) (string, error) {
 		}
 	}
 	buf = buf[:i]
-	for _, r := range s[i:] {
-		if r == 'ß' && to == unicode.UpperCase {
+	for at, r := range s[i:] {
+		switch {
+		case r == 'ß' && to == unicode.UpperCase:
 			buf = append(buf, "SS"...)
-		} else {
+		case r == 'İ' && to == unicode.LowerCase:
+			buf = append(buf, "i\u0307"...)
+		case r == 'Σ' && to == unicode.LowerCase && endsWord(s[:i+at], s[i+at+len("Σ"):]):
+			buf = append(buf, "ς"...)
+		default:
 			buf = utf8.AppendRune(buf, unicode.To(to, r))
 		}
 	}
 	return a.keep(buf)
+}
+
+// endsWord reports whether the letter between two texts is the last of several.
+func endsWord(before, after string) bool {
+	previous, _ := utf8.DecodeLastRuneInString(before)
+	next, _ := utf8.DecodeRuneInString(after)
+	return unicode.IsLetter(previous) && !unicode.IsLetter(next)
 }
 
 func isASCIILetter(c byte) bool { return c|0x20-'a' < 26 }

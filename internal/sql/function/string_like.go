@@ -3,6 +3,7 @@ package function
 import (
 	"fmt"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"unicode/utf8"
 
@@ -24,7 +25,9 @@ type likePattern struct {
 func resolveLike(c fitted, compile func(pattern, escape string) (*likePattern, error)) (*expr.Expr, error) {
 	escapes := len(c.args) > 2
 	checked := func(pattern, escape string) (*likePattern, error) {
-		if escapes && utf8.RuneCountInString(escape) != 1 {
+		if len(pattern) > maxRegexp {
+			return nil, errLongPattern
+		} else if escapes && utf8.RuneCountInString(escape) != 1 {
 			return nil, fmt.Errorf("the ESCAPE of %s must be one character, not %q", c.name, escape)
 		}
 		return compile(pattern, escape)
@@ -84,6 +87,9 @@ func scanPattern(pattern, escape, special string, visit func(char string, escape
 }
 
 func compileLike(pattern, escape string) (*likePattern, error) {
+	if escape == "" && strings.Contains(pattern, "_") { // Flink's default, which it forgets in simpler patterns
+		escape = `\`
+	}
 	var pieces []string
 	var piece, source strings.Builder
 	plain := true
@@ -114,7 +120,7 @@ func compileSimilar(pattern, escape string) (*likePattern, error) {
 		switch {
 		case escaped && char == "-":
 			char = `\-`
-		case escaped || strings.Contains(`\.$&`, char):
+		case escaped || strings.Contains(`\$`, char):
 			char = fmt.Sprintf(`\x{%x}`, []rune(char)[0])
 		case char == "[":
 			depth++
@@ -137,6 +143,9 @@ var similarClasses = strings.NewReplacer("[:ALPHA:]", "[:alpha:]", "[:UPPER:]", 
 	"[:DIGIT:]", "[:digit:]", "[:ALNUM:]", "[:alnum:]", "[:SPACE:]", " ", "[:WHITESPACE:]", "[:space:]")
 
 func wholeMatch(source string) (*likePattern, error) {
-	m, err := compileMatcher(`(?s)^(?:` + source + `)$`)
+	if _, err := syntax.Parse(source, syntax.Perl); err != nil { // alone, or a stray ) would close the group below
+		return nil, fmt.Errorf("the pattern is not valid: %w", err)
+	}
+	m, err := newMatcher(`(?s)^(?:` + source + `)$`)
 	return &likePattern{regexp: m}, err
 }

@@ -77,9 +77,10 @@ func init() {
 // timeArithmetic resolves +, -, * and / where an operand is a date, a time or an interval.
 func timeArithmetic(c call) (*expr.Expr, error) {
 	forms, sign := []string{"DATETIME|INTERVAL, INTERVAL", "INTERVAL"}, int64(1)
-	if c.name == "*" || c.name == "/" {
+	switch c.name {
+	case "*", "/":
 		forms = []string{"INTERVAL, NUMBER"}
-	} else if c.name == "-" {
+	case "-":
 		sign = -1
 	}
 	orders := []call{c}
@@ -114,19 +115,15 @@ func shiftTime(c fitted, sign int64) (*expr.Expr, error) {
 		return rowwise(c, t, func(a *operands) (int64, error) {
 			return calendar.FloorMod(a.word(0)+sign*(a.word(1)%calendar.Day), calendar.Day), nil
 		})
-	case months && t.Kind != types.Months:
-		c.zoned(t.Kind == types.TimestampLTZ)
+	case months && t.Kind != types.Months: // for an instant, Flink counts them in UTC
 		per := microsPer(t)
 		return rowwise(c, t, func(a *operands) (int64, error) {
 			n, err := withinTime(sign*a.word(1), maxMonths)
 			if err != nil {
 				return 0, err
 			}
-			local, err := withinTime(calendar.AddMonths(a.zone.Local(a.word(0)*per), n), maxMicros)
-			if err != nil {
-				return 0, err
-			}
-			return a.zone.Instant(local) / per, nil
+			sum, err := withinTime(calendar.AddMonths(a.word(0)*per, n), maxMicros)
+			return sum / per, err
 		})
 	case t.Kind == types.Date:
 		return rowwise(c, t, func(a *operands) (int64, error) {
@@ -160,7 +157,7 @@ func scaleInterval(c fitted) (_ *expr.Expr, err error) {
 		return expr.Binary(func(interval int64, factor float64) (int64, error) {
 			scaled := float64(interval) * factor
 			if divides && factor == 0 {
-				return 0, errors.New("division by zero")
+				return 0, errDivisionByZero
 			} else if divides {
 				scaled = float64(interval) / factor
 			}
@@ -185,7 +182,7 @@ func timestampAdd(c fitted) (*expr.Expr, error) {
 	}
 	wide := t.Type
 	if wide.Kind == types.Date && unit.withinDay() {
-		wide.Kind = types.Timestamp
+		wide = types.TimeOf(types.Timestamp, types.MaxTimePrecision)
 	}
 	wide.Precision = max(wide.Precision, map[int64]int{calendar.Milli: 3, 1: 6}[unit.micros])
 	if t, err = c.Cast(t, wide, false); err != nil {

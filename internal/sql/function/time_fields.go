@@ -75,8 +75,8 @@ func extractField(c fitted, unit string) (*expr.Expr, error) {
 	if field == nil {
 		return nil, c.misfit("a value that has the field " + unit)
 	}
-	// Offsets are whole seconds.
-	zoned := t.Kind == types.TimestampLTZ && !slices.Contains([]string{"EPOCH", "MILLISECOND", "MICROSECOND", "NANOSECOND"}, unit)
+	// Offsets are whole seconds. Like Flink, EPOCH counts on the local clock.
+	zoned := t.Kind == types.TimestampLTZ && !slices.Contains([]string{"MILLISECOND", "MICROSECOND", "NANOSECOND"}, unit)
 	c.zoned(zoned)
 	c.name = "EXTRACT"
 	return c.yields(sqlBigInt, func() expr.Kernel {

@@ -20,7 +20,7 @@ const firstEpochMilli, lastEpochMilli = -62167219200000, 253402300799999
 // javaZones has the commonest of Java's abbreviations.
 var javaZones = map[string]string{
 	"PST": "America/Los_Angeles", "CST": "America/Chicago", "AST": "America/Anchorage", "BET": "America/Sao_Paulo",
-	"ECT": "Europe/Paris", "IST": "Asia/Kolkata", "CTT": "Asia/Shanghai", "JST": "Asia/Tokyo", "AET": "Australia/Sydney",
+	"ECT": "Europe/Paris", "IST": "Asia/Kolkata", "CTT": "Asia/Shanghai", "JST": "Asia/Tokyo", "AET": "Australia/Sydney", //nolint:misspell // Java's name
 }
 
 func zoneNamed(name string) (*calendar.Zone, error) {
@@ -36,7 +36,7 @@ func init() {
 	declareRowwise("CONVERT_TZ", "STRING, ZONE, ZONE", sqlString, convertZone)
 	declareRowwise("TO_DATE", "STRING, [FORMAT]", types.Of(types.Date), func(a *operands) (int64, error) {
 		if a.has(1) {
-			reading, err := a.readTime(false)
+			reading, err := a.readStart(a.text(1))
 			return calendar.FloorDiv(reading.Local, calendar.Day), err
 		}
 		if date, err := text.ParseDate(a.text(0)); err == nil {
@@ -45,7 +45,7 @@ func init() {
 		return 0, expr.ErrNull
 	})
 	declareRowwise("TO_TIMESTAMP", "STRING, [FORMAT]", types.TimeOf(types.Timestamp, 3), func(a *operands) (int64, error) {
-		reading, err := a.readTime(true)
+		reading, err := a.readWhole()
 		return wholeMillis(reading.Local), err
 	})
 	builtins["TO_TIMESTAMP_LTZ"] = func(c call) (*expr.Expr, error) {
@@ -65,18 +65,30 @@ func plainReading(s string) (calendar.Reading, error) {
 	return calendar.Reading{}, expr.ErrNull
 }
 
-// readTime reads argument 0 by the format in argument 1, or as a cast would. Flink has two parsers:
-// one ignores what follows the time, and the other wants it whole, or else tries the plain form.
-func (a *operands) readTime(whole bool) (calendar.Reading, error) {
+// Flink reads times with both of Java's parsers, which give two-digit years these centuries.
+const oldParserFirstYear, newParserFirstYear = 1950, 2000
+
+func (a *operands) parseTime(pattern string, firstYear int64) (calendar.Reading, error) {
+	format, err := a.formats.get(pattern, calendar.Compile)
+	if err != nil {
+		return calendar.Reading{}, err
+	}
+	if reading, ok := format.Parse(a.text(0), firstYear); ok {
+		return reading, nil
+	}
+	return calendar.Reading{}, expr.ErrNull
+}
+
+// readStart reads the start of argument 0, as the old parser does.
+func (a *operands) readStart(pattern string) (calendar.Reading, error) {
+	return a.parseTime(pattern, oldParserFirstYear)
+}
+
+// readWhole reads all of argument 0 by the format in argument 1, or else as a cast would.
+func (a *operands) readWhole() (calendar.Reading, error) {
 	if a.has(1) {
-		format, err := a.formats.get(a.text(1), calendar.Compile)
-		if err != nil {
-			return calendar.Reading{}, err
-		}
-		if reading, ok := format.Parse(a.text(0)); ok && (!whole || reading.Rest == "") {
-			return reading, nil
-		} else if !whole {
-			return reading, expr.ErrNull
+		if reading, err := a.parseTime(a.text(1), newParserFirstYear); reading.Rest == "" && !errors.Is(err, expr.ErrNull) {
+			return reading, err
 		}
 	}
 	return plainReading(a.text(0))
@@ -143,22 +155,22 @@ func unixTimestamp(c fitted) (*expr.Expr, error) {
 		})
 	}
 	return rowwise(c, sqlBigInt, func(a *operands) (int64, error) {
-		reading, err := a.readTime(false)
+		reading, err := a.readStart(a.textOr(1, plainTimeFormat))
 		if errors.Is(err, expr.ErrNull) {
 			return math.MinInt64, nil // as Flink documents
 		}
-		return calendar.FloorDiv(reading.Instant(&a.zone), calendar.Second), err
+		return calendar.FloorDiv(reading.LaterInstant(&a.zone), calendar.Second), err
 	})
 }
 
 func convertZone(a *operands) (string, error) {
 	from, fromErr := a.zones.get(a.text(1), zoneNamed)
 	to, toErr := a.zones.get(a.text(2), zoneNamed)
-	reading, err := plainReading(a.text(0))
+	reading, err := a.readStart(plainTimeFormat)
 	if err := cmp.Or(fromErr, toErr, err); err != nil {
 		return "", err
 	}
-	return a.formatTime(plainTimeFormat, reading.Instant(from), to)
+	return a.formatTime(plainTimeFormat, reading.LaterInstant(from), to)
 }
 
 func instantFromNumber(c fitted) (_ *expr.Expr, err error) {
@@ -194,7 +206,7 @@ func instantFromNumber(c fitted) (_ *expr.Expr, err error) {
 func instantFromText(c fitted) (*expr.Expr, error) {
 	return rowwise(c, types.TimeOf(types.TimestampLTZ, 3), func(a *operands) (int64, error) {
 		zone, zoneErr := a.zones.get(a.textOr(2, "UTC"), zoneNamed)
-		reading, err := a.readTime(true)
+		reading, err := a.readWhole()
 		if err := cmp.Or(zoneErr, err); err != nil {
 			return 0, err
 		}
