@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"os"
 	"runtime/debug"
 	"strconv"
 	"strings"
@@ -39,8 +38,6 @@ type Config struct {
 	Logger *slog.Logger
 }
 
-const propertiesVariable = "WEIR_PROPERTIES"
-
 // A configError is a mistake in how the job was asked to run.
 type configError struct{ error }
 
@@ -58,11 +55,9 @@ func (c Config) options() (o engine.Options, keys map[string]string, err error) 
 	if c.From != "" {
 		fields[config.KeyRestorePath] = c.From
 	}
-	defaults, err := config.ReadYAML([]byte(os.Getenv(propertiesVariable)))
-	if err != nil {
-		return o, nil, configError{fmt.Errorf("%s: %w", propertiesVariable, err)}
+	if keys, err = config.WithEnvironment(config.Merge(c.Keys, fields)); err != nil {
+		return o, nil, configError{err}
 	}
-	keys = config.Merge(config.Merge(defaults, c.Keys), fields)
 	settings, warnings, err := config.Parse(keys)
 	if err == nil && c.Fresh && settings.Cluster.Role != "" {
 		err = errors.New("--fresh is refused with --role, since every restart of the process would start the job over: run it once without a role, or use another folder")
@@ -117,7 +112,7 @@ type process struct {
 
 func prepare(ctx context.Context, name string, build func(*Job), config Config) (p process, err error) {
 	if p.options, p.keys, err = config.options(); err == nil {
-		p.graph, err = buildGraph(ctx, name, build)
+		err = p.build(ctx, name, build)
 	}
 	return p, err
 }
@@ -159,31 +154,32 @@ func (p process) start(ctx context.Context) (_ *Execution, err error) {
 // [Config.From], naming each operator and state that does not fit. It reads no
 // input and changes nothing.
 func Check(ctx context.Context, name string, build func(*Job), config Config) error {
-	options, _, err := config.options()
+	p, err := prepare(ctx, name, build, config)
 	if err != nil {
 		return err
 	}
-	if options.Settings.RestorePath == "" {
+	if p.options.Settings.RestorePath == "" {
 		return configError{errors.New("there is no snapshot to check: name one with -s")}
 	}
-	graph, err := buildGraph(ctx, name, build)
-	if err != nil {
-		return err
-	}
-	return engine.Check(ctx, graph, options)
+	return engine.Check(ctx, p.graph, p.options)
 }
 
-func buildGraph(ctx context.Context, name string, build func(*Job)) (g *engine.Graph, err error) {
+func (p *process) build(ctx context.Context, name string, build func(*Job)) (err error) {
 	unfit := func(r rune) bool { return r == '/' || r == '\\' || unicode.IsControl(r) }
 	if name == "" || name[0] == '.' || strings.ContainsFunc(name, unfit) {
-		return nil, fmt.Errorf("%q cannot be a job's name, which is also a folder's: it must not be empty, start with a dot or hold a slash", name)
+		return fmt.Errorf("%q cannot be a job's name, which is also a folder's: it must not be empty, start with a dot or hold a slash", name)
 	}
 	defer func() {
 		if r := recover(); r != nil {
 			err = fmt.Errorf("build: %w", &engine.PanicError{Value: r, Stack: debug.Stack()})
 		}
 	}()
-	g = engine.NewGraph(name, engine.OverridesOf(ctx))
-	build(&Job{g})
-	return g, nil
+	p.graph = engine.NewGraph(name, engine.OverridesOf(ctx))
+	p.graph.Keys, p.graph.Log = p.keys, p.options.Log
+	if build(&Job{p.graph.Handle(), p.graph}); !p.graph.UsesSQL {
+		for _, key := range p.options.Settings.SQL.Given {
+			p.options.Log.Warn(key + " has no effect: this job has no SQL")
+		}
+	}
+	return nil
 }

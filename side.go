@@ -21,4 +21,4 @@ func (s *Side[T]) Emitter(op Scope) func(T) {
 }
 
 // Stream returns all that is emitted to the side output.
-func (s *Side[T]) Stream() *Stream[T] { return &Stream[T]{pipe: s.pipe} }
+func (s *Side[T]) Stream() *Stream[T] { return streamOf[T](s.pipe) }

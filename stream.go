@@ -6,21 +6,30 @@ import (
 	"github.com/weir/weir/internal/engine"
 )
 
-// graphHandle lets Weir's other packages report mistakes in a job.
-type graphHandle = engine.GraphHandle
+// These let Weir's other packages add operators to a job, and report mistakes in it.
+type (
+	graphHandle = engine.GraphHandle
+	pipeHandle  = engine.PipeHandle
+)
 
 // A Job is the dataflow that a build function describes. Mistakes in it are
 // collected, each with its file and line, and reported together when it starts.
-type Job struct{ graph *engine.Graph }
+type Job struct {
+	graphHandle
+	graph *engine.Graph
+}
 
 // A Stream is a sequence of records of type T. Any number of operators may read
 // it, and each gets every record.
 type Stream[T any] struct {
+	pipeHandle
 	pipe *engine.Pipe
 	node *engine.Node // nil unless the stream is one operator's main output
 }
 
-func newStream[T any](g *engine.Graph) *Stream[T] { return &Stream[T]{pipe: &engine.Pipe{Graph: g}} }
+func newStream[T any](g *engine.Graph) *Stream[T] { return streamOf[T](&engine.Pipe{Graph: g}) }
+
+func streamOf[T any](p *engine.Pipe) *Stream[T] { return &Stream[T]{pipeHandle: p.Handle(), pipe: p} }
 
 func (s *Stream[T]) input() *engine.Input { return engine.NewInput[T](s.pipe, engine.Forward) }
 

@@ -36,6 +36,7 @@ type Operator struct {
 	// graph, Name is that operator's place in it, and Keyed describes its inputs.
 	InFlight string        `json:"inFlight,omitempty"`
 	Identity string        `json:"identity,omitempty"` // the data that a connector reads or writes
+	Meaning  string        `json:"meaning,omitempty"`  // what an operator of SQL computes
 	Key      *codec.Schema `json:"key,omitempty"`
 	Keyed    []State       `json:"keyed,omitempty"` // entries in files refer to these by index
 	Lists    []State       `json:"lists,omitempty"` // operator state

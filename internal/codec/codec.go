@@ -82,3 +82,29 @@ func (c *Codec[T]) Decoder(stored Schema) (func(data []byte, v *T) error, error)
 		return r.finish(c.shape.typ)
 	}, nil
 }
+
+// An Untyped is a codec for a type that is known only at run time. Its values are reached by address.
+type Untyped struct {
+	Schema Schema
+	Append func(dst []byte, p unsafe.Pointer) ([]byte, error)
+	Decode func(data []byte, p unsafe.Pointer) error
+}
+
+// ForType is [For] for a type that is known only at run time.
+func ForType(t reflect.Type) (Untyped, error) {
+	s, err := describe(t, nil)
+	if err != nil {
+		return Untyped{}, err
+	}
+	program, err := compileProgram(s, s)
+	return Untyped{
+		Schema: s.schema(),
+		Append: func(dst []byte, p unsafe.Pointer) ([]byte, error) { return program.encode(dst, p, 0) },
+		Decode: func(data []byte, p unsafe.Pointer) error {
+			reflect.NewAt(t, p).Elem().SetZero()
+			r := newReader(data)
+			program.decode(&r, p)
+			return r.finish(t)
+		},
+	}, err
+}

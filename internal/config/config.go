@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -80,6 +81,7 @@ type Settings struct {
 
 	Cluster Cluster
 	REST    REST
+	SQL     SQL
 }
 
 // Retention says which ends of a job delete its checkpoints. A signal or a plain
@@ -112,18 +114,19 @@ type draft struct {
 // for each key that has no effect. The error joins all mistakes, each naming its keys.
 func Parse(values map[string]string) (s Settings, warnings []string, err error) {
 	p := parser{values: values, given: map[string]string{}}
-	p.sift()
-	var d draft
-	for _, sec := range declare(&d) {
-		for _, k := range sec.keys {
-			p.set(k)
-		}
-	}
-	p.reconcile(&d)
+	d := p.read()
+	p.reconcile(d)
 	if len(p.mistakes) > 0 {
 		return Settings{}, p.warnings, errors.Join(p.mistakes...)
 	}
 	return d.Settings, p.warnings, nil
+}
+
+// Check is [Parse] for one key, apart from how it fits with others.
+func Check(name, text string) (warnings []string, err error) {
+	p := parser{values: map[string]string{name: text}, given: map[string]string{}}
+	p.read()
+	return p.warnings, errors.Join(p.mistakes...)
 }
 
 // Merge returns the keys of both maps. Where both set a key, over wins, even if
@@ -147,6 +150,17 @@ func Merge(base, over map[string]string) map[string]string {
 	return merged
 }
 
+const propertiesVariable = "WEIR_PROPERTIES"
+
+// WithEnvironment returns keys over those of the environment variable that holds YAML.
+func WithEnvironment(keys map[string]string) (map[string]string, error) {
+	defaults, err := ReadYAML([]byte(os.Getenv(propertiesVariable)))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", propertiesVariable, err)
+	}
+	return Merge(defaults, keys), nil
+}
+
 type parser struct {
 	values   map[string]string
 	given    map[string]string // from a key's name to the spelling that set it, if the value was good
@@ -161,6 +175,17 @@ func (p *parser) warnf(format string, args ...any) {
 
 func (p *parser) failf(format string, args ...any) {
 	p.mistakes = append(p.mistakes, fmt.Errorf(format, args...))
+}
+
+func (p *parser) read() *draft {
+	p.sift()
+	d := new(draft)
+	for _, sec := range declare(d) {
+		for _, k := range sec.keys {
+			p.set(k)
+		}
+	}
+	return d
 }
 
 // sift reports the keys that are unknown or have no effect. It never looks at

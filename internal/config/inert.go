@@ -22,7 +22,6 @@ var inertGroups = []inertGroup{{
 		{"execution.checkpointing.file-merging.*"},
 		{"execution.checkpointing.snapshot-compression"},
 		{"execution.buffer-timeout.enabled"},
-		{"execution.runtime-mode"},
 		{"pipeline.name"},
 		{"pipeline.operator-chaining.enabled", "pipeline.operator-chaining"},
 		{"pipeline.global-job-parameters"},
@@ -46,8 +45,15 @@ var inertGroups = []inertGroup{{
 	why:  "it configures Flink's file systems",
 	keys: [][]string{{"s3.*"}, {"s3a.*"}, {"fs.*"}, {"gs.*"}, {"presto.s3.*"}},
 }, {
-	why:  "this version has no SQL",
-	keys: [][]string{{"table.*"}, {"sql-client.*"}, {"sql-gateway.*"}},
+	why: "Weir's SQL has no such setting",
+	keys: [][]string{
+		{"sql-client.*"}, {"sql-gateway.*"}, {"table.builtin-catalog-name"}, {"table.builtin-database-name"}, {"table.display.*"},
+		{"table.dml-sync"}, {"table.dynamic-table-options.enabled"}, {"table.exec.async-lookup.*"}, {"table.exec.async-state.enabled"},
+		{"table.exec.deduplicate.*"}, {"table.exec.disabled-operators"}, {"table.exec.legacy-cast-behaviour"}, {"table.exec.rank.*"},
+		{"table.exec.resource.*"}, {"table.exec.sink.keyed-shuffle"}, {"table.exec.sink.type-length-enforcer"},
+		{"table.exec.sink.upsert-materialize"}, {"table.exec.sort.*"}, {"table.exec.spill-compression.*"}, {"table.exec.uid.*"},
+		{"table.generated-code.*"}, {"table.optimizer.*"}, {"table.plan.*"}, {"table.sql-dialect"},
+	},
 }, {
 	why:  "Weir's REST server has no such setting",
 	keys: [][]string{{"rest.*"}, {"web.*"}, {"historyserver.*"}},

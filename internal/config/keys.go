@@ -81,6 +81,7 @@ func declare(s *draft) []section {
 		{"Local recovery", localKeys(s)},
 		{"Restarts", restartKeys(s)},
 		{"REST and dashboard", restKeys(&s.REST)},
+		{"SQL", sqlKeys(&s.SQL)},
 		{"Cluster", clusterKeys(s)},
 		{"Security", securityKeys(s)},
 		{"Election", electionKeys(&s.Cluster.Election)},

@@ -35,6 +35,7 @@ func (p *parser) reconcile(d *draft) {
 	p.reconcileRestart(&d.Restart)
 	p.reconcileCluster(d)
 	p.reconcileREST(d)
+	p.reconcileSQL(&d.SQL)
 }
 
 // good reports whether none of the keys had a bad value. A rule about one that did

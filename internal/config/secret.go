@@ -27,3 +27,11 @@ func (Secret) String() string { return "(secret)" }
 
 // GoString is for %#v.
 func (s Secret) GoString() string { return s.String() }
+
+// Shown returns a key's value, unless it may be a secret.
+func Shown(key, text string) string {
+	if secretKey.MatchString(key) {
+		return Secret(text).String()
+	}
+	return text
+}

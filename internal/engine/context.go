@@ -35,12 +35,16 @@ type Context struct {
 	// PacesInput says that the worker's Room and Drained count, so that the
 	// operator must start a chain.
 	PacesInput bool
+	// HoldBack is how far a keyed operator's output may lag behind its watermark, in milliseconds.
+	HoldBack int64
 
 	OnOpen, OnClose []func(context.Context) error
 	OnSnapshot      []func(connector.Barrier) error
 	OnComplete      []func(checkpoint uint64) error
 	// OnEnd hooks run when all input has ended and all timers have fired.
 	OnEnd []func() error
+	// AfterBatch runs when a keyed operator has had a batch, with no current key.
+	AfterBatch func()
 	// OnProgress takes over the duty of passing progress on, with [Context.Announce].
 	OnProgress func(Progress)
 	Worker     Worker
@@ -81,6 +85,8 @@ type Progress struct {
 	// Reached is how far a stream that has ended had come before. It counts where
 	// all other inputs are idle.
 	Reached int64
+	// Beat is the latest mark of [Context.Beat] that has come by every way, or zero.
+	Beat int64
 }
 
 var startOfTime = Progress{Watermark: watermark.None, Reached: watermark.None}
@@ -92,6 +98,7 @@ func (p Progress) after(before Progress) Progress {
 	} else if before.Watermark == watermark.End && p.Reached < before.Reached {
 		p.Reached = before.Reached
 	}
+	p.Beat = max(p.Beat, before.Beat)
 	return p
 }
 
@@ -208,6 +215,15 @@ func (c *Context) Watermark() int64 {
 	return c.progress.Watermark
 }
 
+// Place returns where record i of the batch in hand was read, or nothing if that is not
+// known. The batch must have come unchanged from the source that heads the chain.
+func (c *Context) Place(i int) string {
+	if c.task.locator == nil {
+		return ""
+	}
+	return c.task.locator.Locate(c.task.emitted + i)
+}
+
 // Wake makes the task call its workers soon. Any goroutine may call it.
 func (c *Context) Wake() { c.task.waker.wake() }
 
@@ -221,7 +237,8 @@ func (c *Context) Metric(name string) *metrics.Cell {
 	return c.task.metrics.Cell(metrics.Key{Operator: c.op.Name, Name: name}, c.Index)
 }
 
-func (c *Context) connectorTask() *connector.Task {
+// ConnectorTask describes this subtask to a connector.
+func (c *Context) ConnectorTask() *connector.Task {
 	owner := c.task.owner
 	owner.Subtask = c.Index
 	return &connector.Task{

@@ -34,6 +34,7 @@ type gateInput struct {
 	overtakable bool
 	taken       int // packets, since the gate was paced
 	progress    watermark.Input
+	beat        int64
 	loading     *latch // counted down when the input first ends or goes idle
 }
 
@@ -141,21 +142,28 @@ func (g *gate) deliverSome(limit int) bool {
 func (g *gate) progressed(in *gateInput, p Progress) {
 	in.progress.Advance(p.Reached)
 	in.progress.Advance(p.Watermark)
-	in.progress.Idle = p.Idle
+	in.progress.Idle, in.beat = p.Idle, p.Beat
 	if in.loading != nil && (in.progress.Ended || p.Idle) {
 		in.loading.countDown()
 		in.loading = nil
 	}
 	var merge watermark.Merge
+	beat := watermark.End
 	for _, in := range g.channels {
 		if in.timed {
 			merge.Add(in.progress)
 		}
+		if !in.progress.Ended {
+			beat = min(beat, in.beat)
+		}
 	}
-	g.head.advance(progressOf(&merge))
+	if p = progressOf(&merge); beat != watermark.End {
+		p.Beat = beat
+	}
+	g.head.advance(p)
 }
 
 func progressOf(m *watermark.Merge) Progress {
 	at, idle := m.Result()
-	return Progress{at, idle, m.Furthest()}
+	return Progress{Watermark: at, Idle: idle, Reached: m.Furthest()}
 }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -11,7 +13,14 @@ import (
 
 // A Graph is a job as its build function describes it.
 type Graph struct {
-	Name      string
+	Name string
+	// Keys is the job's configuration, for SQL. UsesSQL says that it has been looked at.
+	Keys    map[string]string
+	UsesSQL bool
+	Log     *slog.Logger
+	// Place, while it is set, is where the nodes that are added come from, if not from Go code.
+	Place string
+
 	overrides *Overrides
 	nodes     []*Node
 	errs      []error
@@ -25,7 +34,10 @@ func NewGraph(name string, o *Overrides) *Graph { return &Graph{Name: name, over
 type Node struct {
 	Kind string // as in "source" or "Map"
 	// Name is the operator's identity in snapshots. Stateless operators have none.
-	Name        string
+	Name string
+	// Meaning says what the operator computes, if its name is made from that. Such an operator
+	// cannot start empty beside sources that resume.
+	Meaning     string
 	Parallelism int // zero means the job's
 	Inputs      []*Input
 	// Setup makes one subtask of the operator, by declaring things on the context.
@@ -75,6 +87,20 @@ type Pipe struct {
 	producers []*Node
 }
 
+// An Outlet gives the pipe behind a stream, without exposing it.
+type Outlet interface{ outlet() *Pipe }
+
+// A PipeHandle implements [Outlet] for the types that embed it.
+type PipeHandle struct{ of *Pipe }
+
+func (h PipeHandle) outlet() *Pipe { return h.of }
+
+// Handle returns the handle of p.
+func (p *Pipe) Handle() PipeHandle { return PipeHandle{p} }
+
+// PipeOf returns the pipe behind a stream.
+func PipeOf(o Outlet) *Pipe { return o.outlet() }
+
 // leaves returns the pipes that operators emit into, once for each way to reach them.
 func (p *Pipe) leaves() []*Pipe {
 	if len(p.Parts) == 0 {
@@ -116,7 +142,7 @@ func (g *Graph) Add(n *Node) *Node {
 	if g.frozen {
 		panic("weir: an operator was added outside the job's build function")
 	}
-	n.site = Site()
+	n.site = cmp.Or(g.Place, Site())
 	for _, in := range n.Inputs {
 		if slices.ContainsFunc(in.Pipe.leaves(), func(p *Pipe) bool { return p.Graph != g }) {
 			g.Errorf("%v reads a stream of another job", n)
@@ -137,7 +163,12 @@ func (g *Graph) AddNamed(n *Node) *Node {
 }
 
 // Errorf records a mistake at the line of user code that is being run.
-func (g *Graph) Errorf(format string, args ...any) { g.errorAt(Site(), fmt.Errorf(format, args...)) }
+func (g *Graph) Errorf(format string, args ...any) {
+	g.errorAt(cmp.Or(g.Place, Site()), fmt.Errorf(format, args...))
+}
+
+// Fail records a mistake that says where it is.
+func (g *Graph) Fail(err error) { g.errs = append(g.errs, err) }
 
 func (g *Graph) errorAt(site string, err error) {
 	g.errs = append(g.errs, fmt.Errorf("%s: %w", site, err))
@@ -154,7 +185,7 @@ func Site() string {
 		var f runtime.Frame
 		f, more = frames.Next()
 		inLibrary := func(pkg string) bool { return strings.HasPrefix(f.Function, module+pkg) }
-		if strings.HasSuffix(f.File, "_test.go") || !slices.ContainsFunc([]string{".", "/internal/", "/state.", "/window.", "/join.", "/async."}, inLibrary) {
+		if strings.HasSuffix(f.File, "_test.go") || !slices.ContainsFunc([]string{".", "/internal/", "/state.", "/window.", "/join.", "/async.", "/weirsql."}, inLibrary) {
 			return fmt.Sprintf("%s:%d", filepath.Base(f.File), f.Line)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/weir/weir/internal/codec"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/keygroup"
+	"github.com/weir/weir/internal/watermark"
 )
 
 // Keyed makes the operator a keyed one, and returns its working set. It must come
@@ -44,7 +45,9 @@ func ConsumeKeyed[K comparable, T any](c *Context, table *keyed.Table[K], in *In
 				}
 			}
 		}
-		space.Leave()
+		if space.Leave(); c.AfterBatch != nil {
+			c.AfterBatch()
+		}
 		c.flush()
 	}})
 }
@@ -70,7 +73,9 @@ func (w *timerWorker) Work(limit int) bool {
 	c := w.c
 	fired, more := c.space.FireEventTimers(limit)
 	if w.behind = more; !more {
-		c.Announce(c.progress)
+		p := c.progress
+		p.Watermark, p.Reached = watermark.Add(p.Watermark, -c.HoldBack), watermark.Add(p.Reached, -c.HoldBack)
+		c.Announce(p)
 	}
 	if !c.task.drained { // as in Flink, processing time ends with the input
 		firedToo, moreToo := c.space.FireProcessingTimers(limit)

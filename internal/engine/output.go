@@ -111,6 +111,13 @@ func (o *Output[T]) EmitAt(v T, time int64) {
 	}
 }
 
+// Together keeps the next n records in one batch.
+func (o *Output[T]) Together(n int) {
+	if len(o.records)+n > o.size {
+		o.flush()
+	}
+}
+
 // Push sends on a batch that nothing else refers to. What was emitted must have
 // been flushed.
 func (o *Output[T]) Push(records []T, times []int64) {

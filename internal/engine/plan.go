@@ -118,11 +118,12 @@ func (op *operator) inputTimed() bool {
 
 func checkTime(g *Graph, op *operator) {
 	op.timed = op.Timed || op.inputTimed()
-	if op.probe.space == nil {
-		return
+	var uses bool
+	if op.probe.space != nil {
+		_, uses = op.probe.space.UsesEventTime()
 	}
 	const remedy = "give each of its sources one, as with weir.EventTime"
-	if _, uses := op.probe.space.UsesEventTime(); uses && !op.timed && !op.probe.TimeOptional {
+	if uses && !op.timed && !op.probe.TimeOptional {
 		g.errorAt(op.site, fmt.Errorf("%v works in event time, but its input has none: %s", op, remedy))
 	} else if op.probe.AllInputsTimed && slices.ContainsFunc(op.Inputs, func(in *Input) bool { return !op.hasTime(in) }) {
 		g.errorAt(op.site, fmt.Errorf("%v works in event time, but one of its inputs has none: %s", op, remedy))
@@ -183,6 +184,6 @@ func (op *operator) identity() string {
 // describe returns the operator's entry in a manifest, without its subtasks.
 func (op *operator) describe() checkpoint.Operator {
 	d := op.probe.describe()
-	d.Identity = op.identity()
+	d.Identity, d.Meaning = op.identity(), op.Meaning
 	return d
 }

@@ -83,7 +83,7 @@ type sinkWriter[T any] struct {
 }
 
 func (w *sinkWriter[T]) open(ctx context.Context) (err error) {
-	if w.writer, err = w.sink.Open(ctx, w.c.connectorTask(), w.state); err == nil {
+	if w.writer, err = w.sink.Open(ctx, w.c.ConnectorTask(), w.state); err == nil {
 		w.c.OnClose = append(w.c.OnClose, func(context.Context) error { return w.writer.Close() })
 	}
 	return err

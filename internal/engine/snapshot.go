@@ -8,7 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/checkpoint"
 	"github.com/weir/weir/internal/keygroup"
 	"github.com/weir/weir/internal/store/changelog"
@@ -74,12 +73,8 @@ func (c *Context) restore(stored *checkpoint.Operator) error {
 	return nil
 }
 
-// snapshot runs the operator's snapshot hooks, and returns its part of the
-// checkpoint without the keyed state.
-func (c *Context) snapshot(b connector.Barrier) checkpoint.Part {
-	for _, hook := range c.OnSnapshot {
-		c.call(func() error { return hook(b) })
-	}
+// snapshot returns the operator's part of a checkpoint, without the keyed state.
+func (c *Context) snapshot() checkpoint.Part {
 	part := checkpoint.Part{Operator: c.task.entries[c.op], Index: c.Index}
 	part.Watermark = c.progress.Watermark
 	c.call(func() (err error) {
@@ -138,8 +133,11 @@ func (t *task) cut(b barrier, overtaking bool) (rec *recorder) {
 		r.ack.Processed, t.gate.processed = t.gate.processed, 0
 	}
 	for _, c := range t.chain {
+		for _, hook := range c.OnSnapshot {
+			c.call(func() error { return hook(b.Barrier) })
+		}
 		if c.op.Name != "" {
-			r.ack.Parts = append(r.ack.Parts, c.snapshot(b.Barrier))
+			r.ack.Parts = append(r.ack.Parts, c.snapshot())
 		}
 	}
 	t.broadcast(&packet{kind: barrierPacket, barrier: b})

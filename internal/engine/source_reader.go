@@ -77,7 +77,7 @@ func newSourceReader[T any](c *Context, s *source[T], pipe *Pipe) {
 	if c.probing() {
 		return
 	}
-	r.info, r.endless = c.connectorTask(), s.discoverer() != nil
+	r.info, r.endless = c.ConnectorTask(), s.discoverer() != nil
 	if s.timing.Group != "" {
 		r.drift = c.task.host.joinDrift(s.timing.Group, c.task)
 	}
@@ -255,11 +255,21 @@ func (r *sourceReader[T]) emit(s *split[T]) {
 	}
 	r.read.Add(int64(len(b.Records)))
 	r.c.in.Add(int64(len(b.Records)))
+	t := r.c.task
+	if t.emitted = 0; len(b.Bad) == 0 {
+		t.locator, _ = s.reader.(connector.Locator)
+	}
 	if r.timing.From == NoTime || r.timing.From == FromClock {
 		r.out.Push(b.Records, b.Times)
-		return
+	} else {
+		s.follow(t.now, b.Records, b.Times, r.push, r.publish)
 	}
-	s.follow(r.c.task.now, b.Records, b.Times, r.out.Push, r.publish)
+	t.locator = nil
+}
+
+func (r *sourceReader[T]) push(records []T, times []int64) {
+	r.out.Push(records, times)
+	r.c.task.emitted += len(records)
 }
 
 // finish closes a split that has ended, and opens the next that waits for it.

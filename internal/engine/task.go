@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/checkpoint"
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/store/changelog"
@@ -42,6 +43,10 @@ type task struct {
 	meter   meter
 	holder  holderCell
 	assigns bool // one of its operators assigns time, and shows the holder
+
+	// While a source passes a batch on: its reader, and how many of its records have gone before.
+	locator connector.Locator
+	emitted int
 
 	senders  []sender
 	workers  []*Context

@@ -103,7 +103,9 @@ func (r *Run) checkFit(from restorePoint) error {
 		states := slices.Concat(stored.Keyed, stored.Lists)
 		op := r.plan.named(stored.Name)
 		if op == nil {
-			if len(states) > 0 {
+			if len(states) > 0 && stored.Meaning != "" {
+				unclaimed("the state of %q, which no part of this query computes (%s)", stored.Name, stored.Meaning)
+			} else if len(states) > 0 {
 				unclaimed("the state of %q, an operator that this job does not have", stored.Name)
 			}
 			continue
@@ -117,10 +119,28 @@ func (r *Run) checkFit(from restorePoint) error {
 			errs = append(errs, fmt.Errorf("%v: %w", op, err))
 		}
 	}
+	for _, op := range r.plan.operators {
+		if source := op.missedSource(from.Manifest); source != "" && !r.settings.IgnoreUnclaimedState {
+			errs = append(errs, fmt.Errorf("it has no state for %q (%s), whose results would lack what %q has read so far; to accept that, set %s",
+				op.Name, op.Meaning, source, config.KeyIgnoreUnclaimed))
+		}
+	}
 	if len(errs) == 0 {
 		return nil
 	}
 	return permanentf("%s does not fit this job:\n%w\nIf it is another job's, give this one its own name or checkpoint folder", from.Path, errors.Join(errs...))
+}
+
+// missedSource names a source that would resume beside an operator of SQL that starts empty.
+func (op *operator) missedSource(m *checkpoint.Manifest) (name string) {
+	if op.Meaning != "" && len(op.probe.names) > 0 && m.Operator(op.Name) == nil {
+		op.eachSource(func(s *operator) {
+			if m.Operator(s.Name) != nil {
+				name = s.Name
+			}
+		})
+	}
+	return name
 }
 
 func (op *operator) checkFit(stored *checkpoint.Operator) error {

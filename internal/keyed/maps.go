@@ -152,6 +152,12 @@ func (c *Maps[S, V]) Update(subkey S, change func(*V)) (added bool) {
 	return added
 }
 
+// Ref is [Values.Ref] for the value under subkey. The pointer holds until the map is used again.
+func (c *Maps[S, V]) Ref(subkey S) (v *V, added bool) {
+	e, added := c.writable(subkey)
+	return &e.value, added
+}
+
 // Delete removes subkey, and reports whether it was there.
 func (c *Maps[S, V]) Delete(subkey S) bool {
 	p, e := c.find(subkey)

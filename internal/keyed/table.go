@@ -112,6 +112,30 @@ func (t *Table[K]) Resolve(keys []K, digests []codec.Digest) []uint32 {
 	return slots
 }
 
+// Visit makes each of the keys that this subtask owns current in turn, between batches.
+func (t *Table[K]) Visit(keys []K, visit func(i int)) {
+	digests := make([]codec.Digest, len(keys))
+	t.codec.DigestAll(keys, digests)
+	foreign := func(d codec.Digest) bool { return !t.owned.Contains(keygroup.Of(d.Hash, t.keyGroups)) }
+	for from := 0; from < len(keys); {
+		to := min(from+Run, len(keys))
+		if n := slices.IndexFunc(digests[from:to], foreign); n == 0 {
+			from++
+			continue
+		} else if n > 0 {
+			to = from + n
+		}
+		slots := t.Resolve(keys[from:to], digests[from:to])
+		for i, slot := range slots {
+			t.Anticipate(slots, i)
+			t.Enter(slot, watermark.None)
+			visit(from + i)
+		}
+		t.Leave()
+		from = to
+	}
+}
+
 // Expect starts loading what the next [Table.Resolve] needs for one of its keys.
 func (t *Table[K]) Expect(d codec.Digest) {
 	t.expected = true

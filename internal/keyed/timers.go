@@ -47,6 +47,12 @@ func (t *Timers) Set(at int64) {
 // Delete removes one timer of the current key.
 func (t *Timers) Delete(at int64) { t.times.Delete(at) }
 
+// First returns the current key's earliest timer, if it has any.
+func (t *Timers) First() (at int64, ok bool) {
+	at, _, ok = t.times.Ceiling(nil)
+	return at, ok
+}
+
 // Clear removes all timers of the current key.
 func (t *Timers) Clear() { t.times.Clear() }
 

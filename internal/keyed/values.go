@@ -62,6 +62,17 @@ func (c *Values[V]) Update(change func(*V)) {
 	c.update(c.cells.at(slot), change)
 }
 
+// Ref returns the current key's value for its owner to change, which is zero if it had none. The
+// pointer holds while the key is current, and nothing that is put there is copied.
+func (c *Values[V]) Ref() *V {
+	slot := c.use()
+	if c.ttl.Millis != 0 {
+		c.unexpired(slot)
+	}
+	c.written(slot)
+	return c.cells.at(slot)
+}
+
 // Clear removes the current key's value.
 func (c *Values[V]) Clear() { c.remove(c.use()) }
 
