@@ -16,7 +16,7 @@ func TestProgressLineOnlyOnATerminal(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			var out strings.Builder
 			s := &screen{out: &out, width: func() int { return width }}
-			err := runOnScreen(context.Background(), "demo", func(job *Job) {
+			_, err := runOnScreen(context.Background(), "demo", func(job *Job) {
 				Read(job, "in", Throttle(generate.Source(2251, func(i int64) int64 { return i }), 1000))
 			}, Config{Logger: slog.New(slog.DiscardHandler)}, s)
 			if err != nil {
