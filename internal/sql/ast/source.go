@@ -5,7 +5,9 @@
 package ast
 
 import (
+	"bytes"
 	"fmt"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -46,11 +48,19 @@ func (s Span) Place() string {
 
 func (s Span) lineStart() int { return strings.LastIndexByte(s.Source.Text[:s.From], '\n') + 1 }
 
+// secret finds the values of options that may hold one, however the key is misspelt.
+var secret = regexp.MustCompile(`(?i)'[^']*(?:pas|pwd|secret|jaas|token|url|auth|store)[^']*'\s*=\s*'((?:[^']|'')*)`)
+
 // excerpt returns the span's first line, or the part of a long one around it, and a caret beneath.
 func (s Span) excerpt() string {
 	const reach = 60
-	rest, _, _ := strings.Cut(s.Source.Text[s.From:], "\n")
-	before, after := []rune(s.Source.Text[s.lineStart():s.From]), []rune(strings.TrimRight(rest, "\r"))
+	start := s.lineStart()
+	text, _, _ := strings.Cut(s.Source.Text[start:], "\n")
+	masked := []byte(text)
+	for _, m := range secret.FindAllStringSubmatchIndex(text, -1) {
+		copy(masked[m[2]:], strings.Repeat("*", m[3]-m[2]))
+	}
+	before, after := bytes.Runes(masked[:s.From-start]), bytes.Runes(bytes.TrimRight(masked[s.From-start:], "\r"))
 	if len(before) > reach {
 		before = append([]rune("…"), before[len(before)-reach:]...)
 	}

@@ -184,12 +184,13 @@ func (p *Program) column(n *Node) func([]int32) *Failure {
 		panic(fmt.Sprintf("the plan has lost the column %s", n.expr.Name))
 	}
 	return func(sel []int32) *Failure {
-		n.Load(p.part(part), field, sel)
+		n.Load(p.Part(part), field, sel)
 		return nil
 	}
 }
 
-func (p *Program) part(which int) []row.Row {
+// Part returns the heads of the batch or, for 1, its tails.
+func (p *Program) Part(which int) []row.Row {
 	if len(p.parts[which]) > 0 {
 		return p.parts[which]
 	}

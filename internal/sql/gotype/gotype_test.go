@@ -116,8 +116,8 @@ func TestTypeOf(t *testing.T) {
 	check(t, [][2]string{
 		{typeOf[everything](), "ROW<ID INT, Name STRING, ok BOOLEAN, Small SMALLINT, Huge DECIMAL(20, 0), Ratio FLOAT, Token BYTES, Digest BYTES, " +
 			"At TIMESTAMP_LTZ(6), Took INTERVAL DAY TO SECOND, Maybe BIGINT, Valid STRING, Count BIGINT, Price DECIMAL(38, 18), " +
-			"Legs ARRAY<ROW<ID INT, Name STRING>>, Corners ARRAY<DOUBLE>, Fees MAP<SMALLINT, ARRAY<STRING>>, Address RAW('net/netip.Addr'), " +
-			"Balance RAW('math/big.Int'), Impeding RAW('complex128')>"},
+			"Legs ARRAY<ROW<ID INT, Name STRING>>, Corners ARRAY<DOUBLE>, Fees MAP<SMALLINT, ARRAY<STRING>>, Address RAW('net/netip.Addr 801bbe0c'), " +
+			"Balance RAW('math/big.Int e85c66d6'), Impeding RAW('complex128 f869d56b')>"},
 		{typeOf[struct{ ID int32 }]() + typeOf[other](), "ROW<ID INT>ROW<Other INT>"},
 		{typeOf[struct{ Done func() }](), "error: cannot be stored"},
 		{typeOf[[]any](), "error: does not say which SQL type"},

@@ -115,6 +115,18 @@ func Nullable(g reflect.Type) bool {
 	return c == nullClass || c == timeClass
 }
 
+// NullableFields is [Nullable] for each column of a struct.
+func NullableFields(g reflect.Type) (all []bool) {
+	for g.Kind() == reflect.Pointer {
+		g = g.Elem()
+	}
+	fields, _ := fieldsOf(g) // [TypeOf] reports any mistake
+	for _, f := range fields {
+		all = append(all, Nullable(f.goType))
+	}
+	return all
+}
+
 var basicKinds = map[reflect.Kind]types.Kind{
 	reflect.Bool: types.Boolean, reflect.String: types.String, reflect.Float32: types.Float, reflect.Float64: types.Double,
 	reflect.Int8: types.TinyInt, reflect.Int16: types.SmallInt, reflect.Int32: types.Int, reflect.Int64: types.BigInt, reflect.Int: types.BigInt,
@@ -154,8 +166,7 @@ func TypeOf(g reflect.Type) (types.Type, error) {
 	case anyClass:
 		return types.Type{}, fmt.Errorf("the Go type %v does not say which SQL type it holds", g)
 	}
-	_, err := rawCodecOf(g)
-	return types.Type{Kind: types.Raw, GoType: qualifiedName(g)}, err
+	return Opaque(g)
 }
 
 func rowTypeOf(g reflect.Type) (types.Type, error) {
@@ -230,7 +241,8 @@ func compatible(g reflect.Type, t types.Type) bool {
 	case structClass:
 		return k == types.Row
 	case rawClass:
-		return k == types.Raw && t.GoType == qualifiedName(g)
+		opaque, err := Opaque(g)
+		return err == nil && t.Equal(opaque)
 	}
 	return true
 }
