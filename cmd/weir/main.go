@@ -1,4 +1,4 @@
-// Command weir works with Weir jobs from the outside, without their code.
+// Command weir runs SQL, and works with Weir jobs from the outside, without their code.
 package main
 
 import (
@@ -30,14 +30,14 @@ func main() { os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stder
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "weir",
-		Short:         "Work with Weir jobs and their snapshots",
+		Short:         "Run SQL, and work with Weir jobs and their snapshots",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.AddGroup(&cobra.Group{ID: jobGroup, Title: "Commands for a running job:"})
 	root.AddCommand(listCommand(), statusCommand(), stateCommand(), checkpointCommand(), savepointCommand(),
 		stopCommand(), cancelCommand(), rescaleCommand())
-	root.AddCommand(initCommand(), inspectCommand(), compactorCommand(), sidecarCommand())
+	root.AddCommand(sqlCommand(), initCommand(), inspectCommand(), compactorCommand(), sidecarCommand())
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -46,12 +46,16 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	for line := range strings.SplitSeq(cmd.CommandPath()+": "+err.Error(), "\n") {
-		fmt.Fprintln(stderr, inspect.Printable(strings.ReplaceAll(line, "\t", "  "))) // it may quote a snapshot or a job
-	}
+	printError(stderr, cmd.CommandPath(), err)
 	if errors.As(err, new(failure)) {
 		return exitFailed
 	}
 	fmt.Fprintf(stderr, "Run '%s --help' for usage.\n", cmd.CommandPath())
 	return exitUsage
+}
+
+func printError(w io.Writer, prefix string, err error) {
+	for line := range strings.SplitSeq(prefix+": "+err.Error(), "\n") {
+		fmt.Fprintln(w, inspect.Printable(strings.ReplaceAll(line, "\t", "  "))) // it may quote a snapshot or a job
+	}
 }
