@@ -82,6 +82,8 @@ type binder struct {
 	Env
 	columns, volatiles int // so far
 	nesting, relations int
+	// asked is the body of the latest subquery in an expression.
+	asked ast.Body
 }
 
 func bind[T any](env Env, f func(*binder) T) (T, error) {

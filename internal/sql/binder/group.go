@@ -21,6 +21,8 @@ type grouping struct {
 	// window is that of a GROUP BY TUMBLE(…) or its kin.
 	window     *plan.Window
 	windowKind string
+	// always says that an aggregate of no rows has a result: in a batch, and where an expression asks for it.
+	always bool
 
 	subqueries subqueries // in keys and arguments
 	calls      []aggregate.Call
@@ -33,7 +35,7 @@ type grouping struct {
 func isGroupWindow(name string) bool { return name == "TUMBLE" || name == "HOP" || name == "SESSION" }
 
 func (b *binder) groupBy(s *ast.Select, rows *scope) *grouping {
-	g := &grouping{sets: [][]int{nil}}
+	g := &grouping{sets: [][]int{nil}, always: b.Batch || b.asked == s}
 	c := context{scope: rows, clause: "GROUP BY", subqueries: &g.subqueries}
 	for _, element := range s.GroupBy {
 		var product [][]int
@@ -175,7 +177,7 @@ func (b *binder) groupingSet(at ast.Span, node plan.Node, g *grouping, keys []*e
 		}
 		q.Values = append(q.Values, key)
 	}
-	if len(set) > 0 || !b.Batch {
+	if len(set) > 0 || !g.always {
 		q.Values = append(q.Values, g.results...)
 	} else {
 		q.Node = &plan.Join{At: at, Kind: operator.Left, Left: plan.One{}, Right: n}

@@ -76,7 +76,7 @@ func (b *binder) over(e *ast.Call, c context) *expr.Expr {
 	f, finish := plan.Function{}, func(result *expr.Expr) *expr.Expr { return result }
 	if b.aggregateNamed(e.Name) != nil {
 		f.Call, finish = b.resolve(e, c)
-		if f.Result = b.column(f.Call.String(), f.Type); w.Frame != nil {
+		if f.Result = b.column(f.String(), f.Type); w.Frame != nil {
 			b.frame(n, w.Frame)
 		}
 	} else if f = b.analytic(e, c); f.Args != nil && f.N == 0 {

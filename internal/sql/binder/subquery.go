@@ -48,10 +48,10 @@ func (b *binder) subquery(e *ast.Subquery, c context, loose, negated bool) *expr
 	if c.subqueries == nil {
 		ast.Fail(e.Span, "a subquery cannot be used in %s", c.clause)
 	}
-	batch := b.Batch
-	b.Batch = false // an aggregate of nothing is seen to here
+	around := b.asked
+	b.asked = e.Query.Body
 	q := b.query(e.Query, c.scope)
-	b.Batch = batch
+	b.asked = around
 	whole, values := oneRow(q)
 	var left []*expr.Expr
 	if row, ok := e.In.(*ast.Call); ok && row.Name == "ROW" && len(q.Values) > 1 {
@@ -100,6 +100,10 @@ func oneRow(q plan.Query) (*plan.Aggregate, []*expr.Expr) {
 		case *plan.Extend:
 			node, values = n.Input, plan.Map(values, n.Inline)
 			continue
+		case *plan.Join:
+			if whole := padded(n); whole != nil {
+				return whole, values
+			}
 		case *plan.Aggregate:
 			if len(n.Keys) == 0 {
 				return n, plan.Map(values, func(e *expr.Expr) *expr.Expr { return plan.Substitute(e, n.Results, evenOfNothing(n)) })
@@ -107,6 +111,14 @@ func oneRow(q plan.Query) (*plan.Aggregate, []*expr.Expr) {
 		}
 		return nil, nil
 	}
+}
+
+// padded returns the aggregate without keys to which a join gives a row even of nothing, if it is such a join.
+func padded(n *plan.Join) *plan.Aggregate {
+	if whole, ok := n.Right.(*plan.Aggregate); ok && n.Left == (plan.One{}) {
+		return whole
+	}
+	return nil
 }
 
 // in is true if a row is equal, and otherwise NULL if one might be.
@@ -159,6 +171,12 @@ func (d decorrelator) lift(node plan.Node) (_ plan.Node, lifted []*expr.Expr) {
 		return &m, lifted
 	case *plan.Join:
 		m := *n
+		if padded(n) != nil { // it then has a row for each outer value
+			if m.Right, lifted = d.lift(n.Right); len(lifted) > 0 {
+				m.Left, _, m.On, lifted = d.domain(lifted)
+			}
+			return &m, lifted
+		}
 		if !n.Kind.Tracks(1) {
 			m.Left, lifted = d.lift(n.Left)
 		}
@@ -198,16 +216,35 @@ func (d decorrelator) partition(input plan.Node, keys []*expr.Expr) (_ plan.Node
 		input, inner = d.extend(input, inner)
 		return input, slices.Concat(keys, inner), d.pairwise(d.at, "=", outer, inner)
 	}
-	// Otherwise the rows are joined with each distinct outer value, under other names.
-	outer, _ = plan.Split(expr.Columns(conditions...), d.correlated)
-	values := distinct(d.at, plan.Query{Node: d.outer, Names: plan.Map(outer, (*expr.Expr).String), Values: outer})
+	// Otherwise the rows are joined with each distinct outer value.
+	join := &plan.Join{At: d.at, Left: input}
+	join.Right, outer, join.On, lifted = d.domain(conditions)
+	return join, slices.Concat(keys, outer), lifted
+}
+
+// domain returns the distinct outer values that some conditions read, in columns of their own. It also returns
+// the conditions over those columns, and the ones that lead from an outer row to its values.
+func (d decorrelator) domain(conditions []*expr.Expr) (_ plan.Node, columns, on, lifted []*expr.Expr) {
+	outer, _ := plan.Split(expr.Columns(conditions...), d.correlated)
+	values := distinct(d.at, plan.Query{Node: origin(d.outer, outer), Names: plan.Map(outer, (*expr.Expr).String), Values: outer})
 	values = d.union(d.at, values)
-	join := &plan.Join{At: d.at, Left: input, Right: values.Node}
 	for _, c := range conditions {
-		join.On = append(join.On, plan.Substitute(c, outer, values.Values))
+		on = append(on, plan.Substitute(c, outer, values.Values))
 	}
 	for i := range outer {
 		lifted = append(lifted, d.same(d.at, outer[i], values.Values[i]))
 	}
-	return join, slices.Concat(keys, values.Values), lifted
+	return values.Node, values.Values, on, lifted
+}
+
+// origin leaves out the joins that do not change which values some columns have. Among them
+// are those of earlier subqueries, with each of which the plan would otherwise double.
+func origin(node plan.Node, columns []*expr.Expr) plan.Node {
+	n, ok := node.(*plan.Join)
+	if ok && (n.Kind == operator.Left || n.Kind == operator.Mark) {
+		if _, others := plan.Split(columns, func(c *expr.Expr) bool { return plan.Within(c, n.Left.Columns()) }); others == nil {
+			return origin(n.Left, columns)
+		}
+	}
+	return node
 }

@@ -51,8 +51,14 @@ type grouping struct {
 }
 
 func (p *planning) grouping(n *plan.Aggregate) grouping {
-	r := p.lower(n.Input, slices.Concat(n.Keys, slices.Concat(plan.Map(n.Calls, aggregate.Call.Inputs)...)))
+	read := slices.Concat(n.Keys, slices.Concat(plan.Map(n.Calls, aggregate.Call.Inputs)...))
+	r := p.lower(n.Input, read)
 	p.at = n.At
+	// A second row is an error, so if the input ends, one that is still to be retracted must not count.
+	single := len(n.Calls) == 1 && n.Calls[0].Name == aggregate.Single
+	if single && r.updating && r.bounded && (r.key == nil || len(without(r.key, r.bindAll(n.Keys))) > 0) {
+		r = p.settled(r, expr.Columns(read...))
+	}
 	a, bound := r.calls(n.Calls, r.updating)
 	return grouping{r, a, n.Keys, bound, n.Results}
 }

@@ -19,6 +19,11 @@ func (p *planning) final(r relation, columns []*expr.Expr) relation {
 	if !p.Batch || !r.updating {
 		return r
 	}
+	return p.settled(r, columns)
+}
+
+// settled returns the rows that are left when the input ends.
+func (p *planning) settled(r relation, columns []*expr.Expr) relation {
 	return p.sorted(ordering{r, plan.Over{Partition: r.payload(columns, true)}, columns}, nil)
 }
 
