@@ -40,8 +40,16 @@ func (s *Session) check(err error) (ok bool) {
 	if err != nil && !s.failed {
 		s.failed = true
 		engine.GraphOf(s.job).Errorf("%w", err)
+		standIn[struct{}](s.job) // or the job might be called empty
 	}
 	return !s.failed
+}
+
+// standIn returns a stream for a job that will not start, from which no more mistakes follow.
+func standIn[T any](job *weir.Job) *weir.Stream[T] {
+	stream := weir.NewSide[T](job, "query").Stream()
+	engine.GraphOf(job).Add(&engine.Node{Kind: "query", Timed: true, Setup: func(c *engine.Context) { engine.NewOutput[T](c, engine.PipeOf(stream)) }})
+	return stream
 }
 
 // Exec carries out a script. Its INSERTs become part of the job, and all run together.
@@ -51,7 +59,7 @@ func (s *Session) exec(script string) error {
 	statements, err := parser.Parse(&ast.Source{Text: script})
 	for i := 0; err == nil && i < len(statements); i++ {
 		var o session.Outcome
-		if o, err = s.session.Execute(statements[i]); o.Query != nil || o.Text != "" {
+		if o, err = s.session.Execute(statements[i]); o.Query != nil || o.Shows {
 			err = statements[i].Where().Errorf("Exec has nowhere to show this: use Query, Changes or Explain")
 		} else if o.Inserts != nil {
 			var p planner.Plan

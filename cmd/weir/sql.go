@@ -43,13 +43,12 @@ type misuse struct{ error }
 
 func runSQL(cmd *cobra.Command, args []string) (err error) {
 	c := &sqlClient{out: cmd.OutOrStdout(), name: "sql"}
-	var file string
-	var texts []string
+	var files, texts []string
 	flags := flag.NewFlagSet("", flag.ContinueOnError)
 	flags.SetOutput(io.Discard)
-	flags.StringVar(&file, "f", "", "run the script in `FILE`, or with - on standard input")
-	flags.Func("e", "run these `STATEMENTS`, after the file; repeatable", func(s string) error { texts = append(texts, s); return nil })
-	flags.Func("result", "show a query as a `table`, as json or as a changelog (default: a table if it ends)", func(s string) error {
+	flags.Func("f", "run the script in `FILE`, or with - on standard input; repeatable", func(s string) error { files = append(files, s); return nil })
+	flags.Func("e", "run these `STATEMENTS`, after the files; repeatable", func(s string) error { texts = append(texts, s); return nil })
+	flags.Func("result", "show a query in this `FORM`: table, json or changelog (default: table if it ends, or else changelog)", func(s string) error {
 		if c.result = s; !slices.Contains([]string{asTable, asJSON, asChangelog}, s) {
 			return errors.New("it must be table, json or changelog")
 		}
@@ -68,11 +67,11 @@ func runSQL(cmd *cobra.Command, args []string) (err error) {
 	}
 	if err := c.start(); err != nil {
 		return misuse{err}
-	} else if file == "" && texts == nil {
+	} else if files == nil && texts == nil {
 		return c.shell(cmd.Context(), cmd.InOrStdin(), cmd.ErrOrStderr())
 	}
 	var sources []*ast.Source
-	if file != "" {
+	for _, file := range files {
 		text, err := readScript(file, cmd.InOrStdin())
 		if err != nil {
 			return err
@@ -84,7 +83,8 @@ func runSQL(cmd *cobra.Command, args []string) (err error) {
 	for _, text := range texts {
 		sources = append(sources, &ast.Source{Text: text})
 	}
-	return c.runScript(cmd.Context(), sources...)
+	_, err = c.runScript(cmd.Context(), sources...)
+	return err
 }
 
 func readScript(path string, in io.Reader) (string, error) {

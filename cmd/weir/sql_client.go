@@ -3,10 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"maps"
+	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -43,7 +46,13 @@ type sqlClient struct {
 
 func (c *sqlClient) start() error {
 	keys, err := config.WithEnvironment(c.command.Config.Keys)
-	c.session, c.named = session.New(keys, c.command.Config.Logger), map[string]int{}
+	if err == nil {
+		c.session, c.named = session.New(keys, c.command.Config.Logger), map[string]int{}
+		for _, key := range slices.Sorted(maps.Keys(keys)) {
+			_, mistake := config.Check(key, keys[key]) // one by one, since a SET may complete them
+			err = errors.Join(err, mistake)
+		}
+	}
 	return err
 }
 
@@ -57,15 +66,20 @@ type task struct {
 }
 
 // runScript checks all statements before it runs any, so that a mistake in the last does not waste the first.
-func (c *sqlClient) runScript(ctx context.Context, sources ...*ast.Source) error {
+// After such a mistake none has had an effect.
+func (c *sqlClient) runScript(ctx context.Context, sources ...*ast.Source) (finished bool, err error) {
+	before := c.session
 	tasks, err := c.check(sources)
-	for i := 0; err == nil && i < len(tasks); i++ {
-		var finished bool
-		if finished, err = c.run(ctx, tasks[i]); !finished {
-			break
+	if err != nil {
+		c.session = before
+		return false, err
+	}
+	for _, t := range tasks {
+		if finished, err := c.run(ctx, t); !finished || err != nil {
+			return false, err
 		}
 	}
-	return err
+	return true, nil
 }
 
 func (c *sqlClient) check(sources []*ast.Source) (tasks []task, err error) {
@@ -164,7 +178,7 @@ func (c *sqlClient) run(ctx context.Context, t task) (finished bool, err error) 
 	}
 	printer := display.New(query.Fields(), query.Settings.Zone)
 	if t.result == asJSON {
-		return stats.Finished, printer.JSON(c.out, *rows.Load(), query.Order != nil)
+		return stats.Finished, printer.JSON(c.out, *rows.Load(), len(query.Order) > 0)
 	}
 	return stats.Finished, printer.Table(c.out, *rows.Load())
 }
@@ -177,11 +191,15 @@ func recall(ctx context.Context, name string, build func(*weir.Job), of weir.Con
 }
 
 func (c *sqlClient) changelog(q session.Query) connector.Sink[row.Record] {
+	var erase string // the line of progress, which shares a terminal
+	if f, _ := c.out.(*os.File); isTerminal(f) {
+		erase = "\r\x1b[K"
+	}
 	return table.AdaptSink(console.Print[string](console.To(c.out)), func() func(connector.Batch[row.Record], *connector.Batch[string]) error {
 		printer := display.New(q.Fields(), q.Settings.Zone)
 		return func(in connector.Batch[row.Record], out *connector.Batch[string]) error {
 			for _, r := range in.Records {
-				out.Records = append(out.Records, string(printer.AppendJSON([]byte(r.Kind.String()), r.Tail)))
+				out.Records = append(out.Records, string(printer.AppendJSON([]byte(erase+r.Kind.String()), r.Tail)))
 			}
 			return nil
 		}

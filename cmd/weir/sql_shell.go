@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -17,7 +18,7 @@ import (
 	"github.com/weir/weir/internal/words"
 )
 
-const shellHelp = `End each statement with a semicolon. Ctrl-C stops a job; QUIT or Ctrl-D leaves.
+const shellHelp = `End each statement with a semicolon. Ctrl-C drops it, or stops its job; QUIT or Ctrl-D leaves.
 Try SHOW TABLES, SHOW FUNCTIONS, DESCRIBE name, EXPLAIN query, or SET.
 `
 
@@ -31,24 +32,30 @@ func (c *sqlClient) shell(ctx context.Context, in io.Reader, messages io.Writer)
 	failed := 0
 	for done := false; !done; {
 		line, err := read(pending.Len() > 0)
-		if done = errors.Is(err, io.EOF); err != nil && !done {
+		switch done = errors.Is(err, io.EOF); {
+		case errors.Is(err, errInterrupted), done && typed: // half a statement may be a whole one, and must not run
+			pending.Reset()
+			continue
+		case err != nil && !done:
 			return err
 		}
 		word := strings.ToUpper(strings.Trim(line, "; \t\r"))
-		switch starts := pending.Len() == 0; {
-		case starts && (word == "QUIT" || word == "EXIT"):
+		switch {
+		case (word == "QUIT" || word == "EXIT") && isBlank(pending.String()):
 			done = true
-		case starts && word == "HELP":
+		case word == "HELP" && isBlank(pending.String()):
 			fmt.Fprint(messages, shellHelp)
-		case !starts || word != "":
+		case pending.Len() > 0 || word != "":
 			pending.WriteString(line + "\n")
 		}
 		if !done && pending.Len() <= parser.MaxScriptSize && (!strings.Contains(line, ";") || !parser.Complete(pending.String())) {
 			continue
 		}
-		if err := c.runScript(ctx, &ast.Source{Text: pending.String()}); err != nil {
+		if finished, err := c.runScript(ctx, &ast.Source{Text: pending.String()}); err != nil {
 			printError(messages, "error", err)
 			failed++
+		} else if !finished && !typed {
+			done = true // a signal is for the whole script
 		}
 		pending.Reset()
 	}
@@ -58,10 +65,16 @@ func (c *sqlClient) shell(ctx context.Context, in io.Reader, messages io.Writer)
 	return nil
 }
 
+// isBlank reports whether a text has at most comments.
+func isBlank(text string) bool {
+	statements, err := parser.Parse(&ast.Source{Text: text})
+	return err == nil && len(statements) == 0
+}
+
 // lineReader returns what reads a line, with a prompt, editing and history if the input is a terminal.
 func lineReader(in io.Reader, echo io.Writer) (read func(continues bool) (string, error), typed bool) {
-	f, ok := in.(*os.File)
-	if !ok || !term.IsTerminal(int(f.Fd())) {
+	f, _ := in.(*os.File)
+	if !isTerminal(f) {
 		lines := bufio.NewScanner(in)
 		lines.Buffer(nil, parser.MaxScriptSize)
 		return func(bool) (string, error) {
@@ -71,11 +84,11 @@ func lineReader(in io.Reader, echo io.Writer) (read func(continues bool) (string
 			return "", cmp.Or(lines.Err(), io.EOF)
 		}, false
 	}
-	fd := int(f.Fd())
+	fd, keys := int(f.Fd()), &keyboard{Reader: in}
 	terminal := term.NewTerminal(struct {
 		io.Reader
 		io.Writer
-	}{in, echo}, "")
+	}{keys, echo}, "")
 	return func(continues bool) (line string, err error) {
 		cooked, err := term.MakeRaw(fd) // only while a line is typed, so that Ctrl-C reaches a job as a signal
 		if err != nil {
@@ -88,6 +101,29 @@ func lineReader(in io.Reader, echo io.Writer) (read func(continues bool) (string
 		if terminal.SetPrompt("weir> "); continues {
 			terminal.SetPrompt("   -> ")
 		}
-		return terminal.ReadLine()
+		if line, err = terminal.ReadLine(); keys.interrupted {
+			keys.interrupted = false
+			return "", errInterrupted
+		}
+		return line, err
 	}, true
+}
+
+func isTerminal(f *os.File) bool { return f != nil && term.IsTerminal(int(f.Fd())) }
+
+var errInterrupted = errors.New("interrupted")
+
+// A keyboard ends the line at Ctrl-C, which a [term.Terminal] would take for the end of input.
+type keyboard struct {
+	io.Reader
+	interrupted bool
+}
+
+func (k *keyboard) Read(p []byte) (int, error) {
+	const ctrlC = 3
+	n, err := k.Reader.Read(p)
+	if slices.Contains(p[:n], ctrlC) {
+		k.interrupted, n = true, copy(p, "\r")
+	}
+	return n, err
 }

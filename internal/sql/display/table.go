@@ -7,7 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
-	"unicode/utf8"
+
+	"golang.org/x/text/width"
 
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/words"
@@ -25,12 +26,12 @@ func (p *Printer) Table(w io.Writer, rows []row.Row) error {
 			cells[j+1] = append(cells[j+1], printable(p.cell(r, i)))
 		}
 		for _, line := range cells {
-			widths[i] = min(max(widths[i], utf8.RuneCountInString(line[i])), maxPadded)
+			widths[i] = min(max(widths[i], widthOf(line[i])), maxPadded)
 		}
 	}
 	rule := "+"
-	for _, width := range widths {
-		rule += strings.Repeat("-", width+2) + "+"
+	for _, n := range widths {
+		rule += strings.Repeat("-", n+2) + "+"
 	}
 	out := bufio.NewWriter(w)
 	for j, line := range cells {
@@ -38,10 +39,10 @@ func (p *Printer) Table(w io.Writer, rows []row.Row) error {
 			fmt.Fprintln(out, rule)
 		}
 		for i, cell := range line {
-			if p.columns[i].Type.Kind.IsNumber() {
-				fmt.Fprintf(out, "| %*s ", widths[i], cell)
+			if padding := strings.Repeat(" ", max(widths[i]-widthOf(cell), 0)); p.columns[i].Type.Kind.IsNumber() {
+				fmt.Fprintf(out, "| %s%s ", padding, cell)
 			} else {
-				fmt.Fprintf(out, "| %-*s ", widths[i], cell)
+				fmt.Fprintf(out, "| %s%s ", cell, padding)
 			}
 		}
 		fmt.Fprintln(out, "|")
@@ -59,6 +60,20 @@ func (p *Printer) cell(r row.Row, i int) string {
 	default:
 		return p.scalar(r, i, t)
 	}
+}
+
+// widthOf returns how much of a terminal's line a text takes.
+func widthOf(s string) (n int) {
+	for _, r := range s {
+		switch kind := width.LookupRune(r).Kind(); {
+		case unicode.In(r, unicode.Mn, unicode.Me):
+		case kind == width.EastAsianWide || kind == width.EastAsianFullwidth:
+			n += 2
+		default:
+			n++
+		}
+	}
+	return n
 }
 
 // printable escapes what a terminal would obey.

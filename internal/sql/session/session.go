@@ -58,9 +58,10 @@ func (s Session) env(at ast.Span) (binder.Env, config.SQL) {
 	return env, settings.SQL
 }
 
-// An Outcome is what a statement leaves to do. At most one of its fields is set.
+// An Outcome is what a statement leaves to do. It has at most one of a text, a query and inserts.
 type Outcome struct {
-	Text    string // to be shown
+	Text    string
+	Shows   bool // the text, even if that is empty
 	Query   *ast.Query
 	Inserts []*ast.Insert
 }
@@ -90,16 +91,16 @@ func (s *Session) execute(statement ast.Statement) (o Outcome) {
 	case *ast.Drop:
 		s.drop(st)
 	case *ast.Set:
-		o.Text = s.setKey(st)
+		o.Text, o.Shows = s.setKey(st), st.Key == ""
 	case *ast.Reset:
 		s.set = maps.Clone(s.set)
 		maps.DeleteFunc(s.set, func(key, _ string) bool { return st.Key == "" || key == st.Key })
 	case *ast.Explain:
-		o.Text = s.explain(st)
+		o.Text, o.Shows = s.explain(st), true
 	case *ast.Show:
-		o.Text = s.show(st)
+		o.Text, o.Shows = s.show(st), true
 	case *ast.Describe:
-		o.Text = s.describe(st)
+		o.Text, o.Shows = s.describe(st), true
 	}
 	return o
 }
@@ -167,7 +168,7 @@ func (s Session) explain(st *ast.Explain) string {
 	}
 	q := must(s.Query(o.Query))
 	changes, err := planner.New().Changes(q.Query, q.Settings)
-	if err != nil && q.Order != nil { // a table can be sorted where its changes cannot
+	if err != nil && len(q.Order) > 0 { // a table can be sorted where its changes cannot
 		changes, err = planner.New().Table(q.Query, q.Settings, nil)
 	}
 	return must(changes, err).String()
