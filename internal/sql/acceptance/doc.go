@@ -4,7 +4,7 @@
 // those of the sqlite3 command. Both run on a fake clock, through crashes and rescaling. By default
 // a sample is run. For more:
 //
-//	go test ./internal/sql/acceptance -run Cases -full                  # each case on each storage
+//	go test ./internal/sql/acceptance -run Cases -full -timeout 30m     # each case on each storage
 //	go test ./internal/sql/acceptance -run Random -seeds 20000
-//	go test ./internal/sql/acceptance -run Random -seed 17 -seeds 1 -v   # one query, with its input
+//	go test ./internal/sql/acceptance -run Random -seed 17 -seeds 1 -v  # one query, with its input
 package acceptance
