@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,11 +72,21 @@ type bid struct {
 	Extra    string    `sql:"extra"`
 }
 
-// parts is room for whichever part a record has.
+// parts is room for the parts of a batch's records.
 type parts struct {
-	bid     bid
-	auction auction
-	person  person
+	bids     []bid
+	auctions []auction
+	people   []person
+}
+
+// clear makes room for n records, in place of the last batch's.
+func (p *parts) clear(n int) {
+	p.bids, p.auctions, p.people = slices.Grow(p.bids[:0], n), slices.Grow(p.auctions[:0], n), slices.Grow(p.people[:0], n)
+}
+
+func next[T any](room *[]T) *T {
+	*room = (*room)[:len(*room)+1]
+	return &(*room)[len(*room)-1]
 }
 
 // number gives the place in time of the event with an index. The even indexes and the
@@ -150,27 +161,28 @@ func (g *generator) event(index uint64, room *parts) record {
 		} else {
 			channel = hotChannels + d.below(coldChannels)
 		}
-		b := &room.bid
+		b := next(&room.bids)
 		b.Auction = d.id((round+1)*auctionsPerRound-1, openAuctions, 2, 0)
 		b.Bidder = d.id(round, activePeople, 4, 1)
 		b.Price = g.price(&d)
 		b.Channel, b.URL, b.DateTime, b.Extra = g.channels[channel], g.urls[channel], now, d.pick(g.bidExtras)
 		return record{Type: 2, Bid: b}
 	case offset > 0:
-		initial := g.price(&d)
-		room.auction = auction{
+		initial, a := g.price(&d), next(&room.auctions)
+		*a = auction{
 			ID: int64(firstID + round*auctionsPerRound + offset - 1), ItemName: d.pick(g.items), Description: d.pick(g.descriptions),
 			InitialBid: initial, Reserve: initial + g.price(&d),
 			DateTime: now, Expires: now.Add(time.Duration(1+d.below(longestAuction)) * time.Millisecond),
 			Seller: d.id(round, activePeople, 4, 0), Category: int64(10 + d.below(5)), Extra: d.pick(g.auctionExtras),
 		}
-		return record{Type: 1, Auction: &room.auction}
+		return record{Type: 1, Auction: a}
 	}
-	room.person = person{
+	p := next(&room.people)
+	*p = person{
 		ID: int64(firstID + round), Name: d.pick(g.names), EmailAddress: d.pick(g.emails), CreditCard: d.pick(g.cards),
 		City: d.pick(g.cities), State: d.pick(g.states), DateTime: now, Extra: d.pick(g.personExtras),
 	}
-	return record{Type: 0, Person: &room.person}
+	return record{Type: 0, Person: p}
 }
 
 // price is from 100 to 100 million, with each power of ten as likely as the next.

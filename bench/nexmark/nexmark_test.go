@@ -47,6 +47,7 @@ func TestGeneratorsAgree(t *testing.T) {
 	var bids, tallies answer
 	g := newGenerator()
 	for index := range uint64(recordedEvents) {
+		room.clear(1)
 		if b := g.event(index, &room).Bid; b != nil {
 			bids.add(hash(0).fold(b.Auction).fold(b.Bidder).fold(b.Price).fold(b.DateTime.UnixMilli()).fold(hashText(b.Extra)), 1)
 			tallies.add(hash(0).fold(b.Bidder), 1)

@@ -33,19 +33,17 @@ func (s eventSource) Open(_ context.Context, _ *connector.Task, split connector.
 type lane struct {
 	eventSource
 	next uint64
-	room []parts // reused, as Flink's rows are: SQL has converted a batch before it reads the next
+	room parts // reused, as Flink's rows are: SQL has converted a batch before it reads the next
 }
 
 func (l *lane) Read(_ context.Context, b *connector.Batch[record], limit int) error {
-	if len(l.room) < limit {
-		l.room = make([]parts, limit)
-	}
+	l.room.clear(limit)
 	from, next, records := l.next, l.next, b.Records
 	if from < lanes {
 		l.trial.laneStarted()
 	}
 	for ; len(records) < limit && next < l.events; next += lanes {
-		records = append(records, l.event(next, &l.room[len(records)]))
+		records = append(records, l.event(next, &l.room))
 	}
 	l.next, b.Records = next, records
 	if half := l.events / 2; from < half && next >= half {

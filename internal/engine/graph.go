@@ -132,7 +132,9 @@ type Input struct {
 	Route Route
 	// First holds back the sources of the operator's other inputs until this one
 	// has ended or gone idle.
-	First     bool
+	First bool
+	// Borrows promises that the operator neither changes the records nor keeps them, so that it needs no copies.
+	Borrows   bool
 	newSender func(outlet) sender
 	cargo     cargo
 }

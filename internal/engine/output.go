@@ -41,7 +41,7 @@ type inlet struct {
 type output interface {
 	flush()
 	// attach adds a Receiver[T] if this is the output of pipe.
-	attach(pipe *Pipe, receiver any)
+	attach(pipe *Pipe, receiver any, borrows bool)
 }
 
 // An Output is an operator subtask's end of a pipe.
@@ -55,6 +55,7 @@ type Output[T any] struct {
 	c         *Context
 	pipe      *Pipe
 	receivers []Receiver[T]
+	borrowers []Receiver[T]
 	spare     []T
 
 	_ cpu.CacheLinePad
@@ -125,6 +126,9 @@ func (o *Output[T]) Push(records []T, times []int64) {
 		return
 	}
 	o.c.out.Add(int64(len(records)))
+	for _, receive := range o.borrowers {
+		receive(records, times)
+	}
 	for i, receive := range o.receivers {
 		if o.copier == nil || i == len(o.receivers)-1 {
 			receive(records, times)
@@ -142,8 +146,10 @@ func (o *Output[T]) flush() {
 	o.Push(records, times)
 }
 
-func (o *Output[T]) attach(pipe *Pipe, receiver any) {
-	if pipe == o.pipe {
+func (o *Output[T]) attach(pipe *Pipe, receiver any, borrows bool) {
+	if pipe == o.pipe && borrows {
+		o.borrowers = append(o.borrowers, receiver.(Receiver[T]))
+	} else if pipe == o.pipe {
 		o.receivers = append(o.receivers, receiver.(Receiver[T]))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -177,7 +178,7 @@ func Start(ctx context.Context, g *Graph, o Options) (*Run, error) {
 		r.release()
 		return nil, err
 	}
-	if r.volatile {
+	if r.volatile && (!g.UsesSQL || slices.ContainsFunc(r.plan.operators, func(op *operator) bool { return op.sink != nil })) {
 		r.log.Warn("checkpoints are kept in memory: if this process dies, the job starts over and repeats output (see --checkpoints)")
 	}
 	if r.volatile && r.settings.Backend != config.HashMap {

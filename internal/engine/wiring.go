@@ -61,7 +61,7 @@ func (a *attempt) connect(e *edge, index int, contexts map[subtask]*Context) err
 	}
 	if a.chained(e.to) {
 		if to := contexts[subtask{e.to, index}]; from != nil {
-			from.attach(e.pipe, to.inlets[e.input].receiver)
+			from.attach(e.pipe, to.inlets[e.input].receiver, e.input.Borrows)
 			from.chained = append(from.chained, to)
 		}
 		return nil
@@ -90,15 +90,15 @@ func (a *attempt) connect(e *edge, index int, contexts map[subtask]*Context) err
 	}
 	if from != nil {
 		s := e.input.newSender(o)
-		from.attach(e.pipe, s.receiver())
+		from.attach(e.pipe, s.receiver(), false)
 		from.senders, from.task.senders = append(from.senders, s), append(from.task.senders, s)
 	}
 	return nil
 }
 
-func (c *Context) attach(pipe *Pipe, receiver any) {
+func (c *Context) attach(pipe *Pipe, receiver any, borrows bool) {
 	for _, out := range c.outputs {
-		out.attach(pipe, receiver)
+		out.attach(pipe, receiver, borrows)
 	}
 }
 

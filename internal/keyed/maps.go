@@ -79,7 +79,7 @@ func (c *Maps[S, V]) locate(p position[S, V], subkey S) (position[S, V], *entry[
 	if e.rank != rank {
 		return p, nil
 	}
-	if c.compare != nil {
+	if c.compare != nil && e.subkey != subkey {
 		var found bool
 		if p.place, found = p.seekAmongEqual(p.place, subkey, c.compare); !found {
 			return p, nil
@@ -209,7 +209,10 @@ func (c *Maps[S, V]) Len() int {
 }
 
 // Append adds v after the last entry of a map whose subkeys are sequence numbers.
-func Append[V any](c *Maps[uint64, V], v V) {
+func Append[V any](c *Maps[uint64, V], v V) { c.store(&c.header, Appended(c), v) }
+
+// Appended is [Append] for a caller who sets the value, to one that shares nothing that could change or go.
+func Appended[V any](c *Maps[uint64, V]) *V {
 	p := c.first()
 	if c.partial(p.slot) {
 		c.floor(nil) // brings in the last element
@@ -222,7 +225,7 @@ func Append[V any](c *Maps[uint64, V], v V) {
 	p.place = p.insert(p.place)
 	e := c.adopt(p, sequence)
 	c.written(p, e)
-	c.store(&c.header, &e.value, v)
+	return &e.value
 }
 
 // read is called before an entry is shown to a caller who may change what it refers to.

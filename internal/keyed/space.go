@@ -268,3 +268,6 @@ func HandleOf(s *Space) Handle { return Handle{s} }
 
 // SpaceOf returns the space behind a scope.
 func SpaceOf(s Scope) *Space { return s.keyedSpace() }
+
+// InMemory reports whether there is no store, so that no entry is ever evicted.
+func (s *Space) InMemory() bool { return s.backing == nil }

@@ -126,6 +126,9 @@ func (t *tree[S, V]) seek(rank uint64) (p place) {
 // seekAmongEqual goes on from p, the first entry of its rank, to the first at or
 // after subkey, and reports whether that is subkey's.
 func (t *tree[S, V]) seekAmongEqual(p place, subkey S, compare func(a, b S) int) (place, bool) {
+	if compare(t.entry(t.before(t.end())).subkey, subkey) < 0 { // as it is for one that is appended
+		return t.end(), false
+	}
 	order := func(e entry[S, V], subkey S) int { return compare(e.subkey, subkey) }
 	if t.large != nil {
 		skip, _ := slices.BinarySearchFunc(t.large.all[p.leaf:len(t.large.all)-1], subkey, func(l leaf[S, V], subkey S) int {

@@ -58,7 +58,7 @@ func LimitHeap(budget int64) {
 func Heap() int64 {
 	sample := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
 	metrics.Read(sample)
-	return int64(sample[0].Value.Uint64())
+	return int64(sample[0].Value.Uint64()) - ballastSize.Load()
 }
 
 // Resident returns the bytes that the process has in RAM. A system that does not tell is

@@ -8,6 +8,7 @@
 package expr
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
@@ -136,15 +137,31 @@ func New(op Op, args ...*Expr) *Expr {
 	return finish(Expr{Op: op, Type: args[len(args)-1].Type, Args: args})
 }
 
+// Mirror gives, for each comparison of order, the one that holds with its operands swapped.
+var Mirror = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+func (e *Expr) hash() ID {
+	parts, args := []string{e.Op.String(), e.Type.String()}, e.Args
+	if e.Func != nil {
+		name := e.Func.Name
+		if (Mirror[name] != "" || name == "<>") && len(args) == 2 && args[0].ID > args[1].ID { // a < b is b > a
+			name, args = cmp.Or(Mirror[name], name), []*Expr{args[1], args[0]}
+		}
+		parts = append(parts, name, e.Func.Detail)
+	}
+	for _, arg := range args {
+		parts = append(parts, string(arg.ID))
+	}
+	return Hash(parts...)
+}
+
 func finish(e Expr) *Expr {
-	parts := []string{e.Op.String(), e.Type.String()}
-	if e.Stability = Stable; e.Func != nil {
-		e.Stability, parts = e.Func.Stability, append(parts, e.Func.Name, e.Func.Detail)
+	if e.ID, e.Stability = e.hash(), Stable; e.Func != nil {
+		e.Stability = e.Func.Stability
 	}
 	for _, arg := range e.Args {
-		e.Stability, parts = max(e.Stability, arg.Stability), append(parts, string(arg.ID))
+		e.Stability = max(e.Stability, arg.Stability)
 	}
-	e.ID = Hash(parts...)
 	if e.Stability == Stable && !slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Op != Constant }) {
 		// One that fails is left to fail when, and if, a row needs it.
 		if value, err := Evaluate(&e); err == nil {

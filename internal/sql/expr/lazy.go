@@ -1,5 +1,7 @@
 package expr
 
+import "slices"
+
 // These narrow the selection from one argument to the next.
 
 func (p *Program) logic(n *Node, args []*Node) func([]int32) *Failure {
@@ -43,18 +45,11 @@ func (p *Program) choose(n *Node, args []*Node) func([]int32) *Failure {
 			if f := p.eval(test, sel); f != nil {
 				return f
 			}
-			open, taken = open[:0], taken[:0]
-			for _, i := range sel {
-				if test.Null[i] || test.Words[i] == 0 {
-					open = append(open, i)
-				} else {
-					taken = append(taken, i)
-				}
-			}
-			if f := take(args[k+1], taken); f != nil {
+			open, taken = slices.Grow(open[:0], len(sel))[:len(sel)], slices.Grow(taken[:0], len(sel))[:len(sel)]
+			if f := take(args[k+1], test.where(1, sel, taken)); f != nil {
 				return f
 			}
-			sel = open
+			sel = test.where(0, sel, open)
 		}
 		return take(args[len(args)-1], sel)
 	}

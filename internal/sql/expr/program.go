@@ -17,6 +17,9 @@ type Shape struct {
 
 // A Program evaluates expressions over one batch after another, on one goroutine.
 type Program struct {
+	// Load, if it is set, is asked for each expression first. It may return a kernel that needs no arguments.
+	Load func(*Expr) Kernel
+
 	shape Shape
 	nodes map[ID]*Node
 	size  int // of every vector
@@ -81,6 +84,12 @@ func (p *Program) Add(e *Expr) *Node {
 	}
 	n := &Node{Vector: row.Vector{Form: e.Type.Kind.Form()}, expr: e}
 	p.nodes[e.ID] = n
+	if p.Load != nil {
+		if kernel := p.Load(e); kernel != nil {
+			n.run = p.call(n, kernel, nil)
+			return n
+		}
+	}
 	args := make([]*Node, len(e.Args))
 	for i, arg := range e.Args {
 		args[i] = p.Add(arg)
@@ -89,7 +98,7 @@ func (p *Program) Add(e *Expr) *Node {
 	case Column:
 		n.run = p.column(n)
 	case Call:
-		n.run = p.call(n, args)
+		n.run = p.call(n, e.Func.New(), args)
 	case And, Or:
 		n.run = p.logic(n, args)
 	case Case:
@@ -134,15 +143,22 @@ func (p *Program) Filter(condition *Node) *Failure {
 	if f := p.Eval(condition); f != nil {
 		return f
 	}
-	kept, n := p.kept, 0
-	for _, i := range p.sel {
-		kept[n] = i
-		if !condition.Null[i] {
-			n += int(condition.Words[i] & 1)
-		}
-	}
-	p.sel = kept[:n]
+	p.sel = condition.where(1, p.sel, p.kept)
 	return nil
+}
+
+// where returns, in room, the selected positions at which a condition is true or, for 0, is not. Room may be sel itself.
+func (n *Node) where(truth int64, sel, room []int32) []int32 {
+	null, words, found := n.Null, n.Words[:len(n.Null)], 0
+	for _, i := range sel {
+		room[found] = i
+		value := words[i] & 1
+		if null[i] {
+			value = 0
+		}
+		found += int(value ^ truth ^ 1)
+	}
+	return room[:found]
 }
 
 // Eval gives n its values for the selected records.
@@ -204,8 +220,8 @@ func (p *Program) Part(which int) []row.Row {
 	return rows
 }
 
-func (p *Program) call(n *Node, args []*Node) func([]int32) *Failure {
-	kernel, vectors := n.expr.Func.New(), Vectors(args)
+func (p *Program) call(n *Node, kernel Kernel, args []*Node) func([]int32) *Failure {
+	vectors := Vectors(args)
 	return func(sel []int32) *Failure {
 		for _, arg := range args {
 			if f := p.eval(arg, sel); f != nil {

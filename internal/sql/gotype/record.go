@@ -57,7 +57,9 @@ func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, 
 
 // find returns which of the names is meant, or -1.
 func find(name string, names []string) (int, error) {
-	if i := slices.Index(names, name); i >= 0 {
+	if i := slices.Index(names, name); i >= 0 && slices.Contains(names[i+1:], name) {
+		return -1, twoColumns(name)
+	} else if i >= 0 {
 		return i, nil
 	}
 	alike := func(other string) bool { return fold(other) == fold(name) }
@@ -66,6 +68,10 @@ func find(name string, names []string) (int, error) {
 		return -1, fmt.Errorf("both %q and %q could be %q; give the field the exact name in an sql tag", names[i], names[i+1+j], name)
 	}
 	return i, nil
+}
+
+func twoColumns(name string) error {
+	return fmt.Errorf("there are two columns named %q: give one an alias", name)
 }
 
 func namesOf[F any](fields []F, name func(F) string) (names []string) {
@@ -88,7 +94,10 @@ func recordLinks(g reflect.Type, columns []types.Field) (links []link, err error
 	} else if len(columns) != 1 {
 		return nil, notOneColumn(g, columns)
 	}
-	for i := range columns {
+	for i, c := range columns {
+		if slices.ContainsFunc(columns[:i], func(o types.Field) bool { return o.Name == c.Name }) {
+			return nil, twoColumns(c.Name)
+		}
 		links = append(links, link{i, field{goType: g}})
 	}
 	return links, nil
