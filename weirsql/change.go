@@ -4,7 +4,7 @@ import "github.com/weir/weir/internal/sql/row"
 
 // A Change adds a row to a table, or takes one away.
 type Change[T any] struct {
-	Row  T
+	Row  T // first, so that a Change can be read as its row
 	Kind Kind
 }
 

@@ -3,6 +3,7 @@ package weirsql
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/weir/weir"
@@ -12,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/sql/formats"
 	"github.com/weir/weir/internal/sql/gotype"
 	"github.com/weir/weir/internal/sql/operator"
+	"github.com/weir/weir/internal/sql/plan"
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/sql/table"
 	"github.com/weir/weir/internal/sql/types"
@@ -93,27 +95,23 @@ func RegisterSource[T any](s *Session, name string, open func(*Table) (Source[T]
 		}
 		newWriter, err := gotype.RowWriter[T](spec.Columns, spec.Zone)
 		if given.Inserts != nil {
-			source.Source = reading(given.Inserts, newWriter, func(v *T) (*T, Kind) { return v, Insert })
-		} else {
-			source.Source = reading(given.Changes, newWriter, func(c *Change[T]) (*T, Kind) { return &c.Row, c.Kind })
+			source.Source = operator.ValuesOf[T]{Source: asRows(given.Inserts, newWriter), Own: given.Inserts, Record: reflect.TypeFor[T]()}
+		} else { // which is never looked up
+			kind := func(c *Change[T]) row.Kind { return row.Kind(c.Kind & UpdateBefore) }
+			source.Source = operator.ValuesOf[Change[T]]{Own: given.Changes, Record: reflect.TypeFor[T](), Kind: kind}
 		}
 		return source, err
 	}
 	s.session.Connectors[name] = c
 }
 
-func reading[T, U any](source connector.Source[U], newWriter func() func(*T) (row.Row, error), split func(*U) (*T, Kind)) connector.Source[row.Record] {
-	return table.Adapt(source, func() table.Converter[U, row.Record] {
+func asRows[T any](source connector.Source[T], newWriter func() func(*T) (row.Row, error)) connector.Source[row.Record] {
+	return table.Adapt(source, func() table.Converter[T, row.Record] {
 		write := newWriter()
-		return func(in *connector.Batch[U], out *connector.Batch[row.Record], place func(int) string) error {
+		return func(in *connector.Batch[T], out *connector.Batch[row.Record], place func(int) string) error {
 			for i := range in.Records {
-				v, kind := split(&in.Records[i])
-				values, err := write(v)
-				if err == nil && kind > UpdateBefore {
-					err = fmt.Errorf("%d is no kind of change", kind)
-				}
-				if err == nil {
-					out.Records = append(out.Records, row.Record{Tail: values, Kind: row.Kind(kind)})
+				if values, err := write(&in.Records[i]); err == nil {
+					out.Records = append(out.Records, row.Record{Tail: values})
 				} else if err := out.Reject(place(i), nil, err); err != nil {
 					return err
 				}
@@ -147,7 +145,7 @@ func RegisterSink[T any](s *Session, name string, open func(*Table) (Sink[T], er
 
 func rowReader[T any](spec *table.Spec) (func() func(row.Row, *T) error, error) {
 	asRow := func() func(row.Row, *Row) error {
-		of := &rowType{spec.Columns, calendar.In(spec.Zone)}
+		of := &rowType{spec.Columns, plan.Map(spec.Columns, func(c types.Field) types.Kind { return c.Type.Kind }), calendar.In(spec.Zone)}
 		return func(values row.Row, r *Row) error { *r = Row{values, of}; return nil }
 	}
 	if newReader, ok := any(asRow).(func() func(row.Row, *T) error); ok {

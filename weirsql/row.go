@@ -19,51 +19,55 @@ type Row struct {
 
 type rowType struct {
 	columns []types.Field
+	kinds   []types.Kind
 	zone    calendar.Zone
 }
 
-func (r Row) must(i int, fits bool, method string) {
-	if !fits {
-		r.misread(i, method)
-	}
+func (t *rowType) misread(i int, method string) string {
+	return fmt.Sprintf("weirsql: Row.%s of the column %s, which is %v", method, t.columns[i].Name, t.columns[i].Type)
 }
-
-func (r Row) misread(i int, method string) {
-	panic(fmt.Sprintf("weirsql: Row.%s of the column %s, which is %v", method, r.of.columns[i].Name, r.of.columns[i].Type))
-}
-
-func (r Row) kind(i int) types.Kind { return r.of.columns[i].Type.Kind }
 
 // IsNull reports whether a column is NULL.
 func (r Row) IsNull(i int) bool { return r.values.IsNull(i) }
 
 // Bool returns a BOOLEAN.
 func (r Row) Bool(i int) bool {
-	r.must(i, r.kind(i) == types.Boolean, "Bool")
+	if r.of.kinds[i] != types.Boolean {
+		panic(r.of.misread(i, "Bool"))
+	}
 	return r.values.Word(i) != 0
 }
 
 // Int returns an integer.
 func (r Row) Int(i int) int64 {
-	r.must(i, r.kind(i).IsInteger(), "Int")
+	if !r.of.kinds[i].IsInteger() {
+		panic(r.of.misread(i, "Int"))
+	}
 	return r.values.Word(i)
 }
 
 // Float returns a FLOAT or a DOUBLE.
 func (r Row) Float(i int) float64 {
-	r.must(i, r.kind(i).Form() == types.AsFloat, "Float")
+	if r.of.kinds[i].Form() != types.AsFloat {
+		panic(r.of.misread(i, "Float"))
+	}
 	return r.values.Float(i)
 }
 
 // String returns a STRING, or the bytes of a BYTES. It shares the memory of a batch: clone it to keep it for long.
 func (r Row) String(i int) string {
-	r.must(i, r.kind(i) == types.String || r.kind(i) == types.Bytes, "String")
+	if r.of.kinds[i] != types.String && r.of.kinds[i] != types.Bytes {
+		panic(r.of.misread(i, "String"))
+	}
 	return r.values.Text(i)
 }
 
 // Time returns a timestamp in UTC. One without a zone has the same fields there.
 func (r Row) Time(i int) time.Time {
-	if r.must(i, r.kind(i).IsTimestamp(), "Time"); r.IsNull(i) {
+	if !r.of.kinds[i].IsTimestamp() {
+		panic(r.of.misread(i, "Time"))
+	}
+	if r.IsNull(i) {
 		return time.Time{}
 	}
 	return time.UnixMicro(r.values.Word(i)).UTC()

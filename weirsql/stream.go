@@ -2,13 +2,11 @@ package weirsql
 
 import (
 	"fmt"
-	"sync"
-	"time"
+	"reflect"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/sql/ast"
 	"github.com/weir/weir/internal/sql/binder"
-	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/gotype"
 	"github.com/weir/weir/internal/sql/operator"
 	"github.com/weir/weir/internal/sql/plan"
@@ -28,7 +26,7 @@ type viewOptions struct {
 }
 
 // EventTime makes a column the time attribute, with the stream's own watermarks. If the records have
-// no such field, it is added as a TIMESTAMP_LTZ(3). If they have, it must hold their event time.
+// no such field, it is added as a TIMESTAMP_LTZ(3). Either way it holds their event time.
 func EventTime(column string) ViewOption { return func(o *viewOptions) { o.time = column } }
 
 // Bounded promises that the stream ends, which ORDER BY, RANK and batch mode need.
@@ -66,34 +64,12 @@ func view[T any](s *Session, name string, stream *weir.Stream[T], o viewOptions)
 	if o.time != "" {
 		def.Watermark = &ast.Watermark{Column: column, Value: &ast.Name{Parts: []ast.Ident{column}}}
 	}
-	newWriter, err := gotype.RowWriter[T](columns, time.UTC) // all its times are instants
-	if err != nil {
-		return err
-	}
-	records := sync.OnceValue(func() operator.Stream {
-		return operator.Convert(s.job, stream, "view "+name, o.time != "", func() func(*T, int64, *row.Record) error {
-			return toRecord(newWriter(), len(columns), adds)
-		})
-	})
-	source := table.Connector{Source: func(*table.Spec) (table.Source, error) { return table.Source{Bounded: o.bounded}, nil }}
+	source := table.Connector{Source: func(*table.Spec) (table.Source, error) {
+		return table.Source{Source: operator.ValuesOf[T]{Stream: stream, Record: reflect.TypeFor[T]()}, Bounded: o.bounded}, nil
+	}}
 	return s.session.Define(&binder.Table{CreateTable: def, Open: func(hints []ast.Option) (plan.Table, error) {
-		return plan.Table{Spec: &table.Spec{Name: name, Options: table.NewOptions(ast.Span{}, hints)}, Connector: source, Stream: records}, nil
+		return plan.Table{Spec: &table.Spec{Name: name, Options: table.NewOptions(ast.Span{}, hints)}, Connector: source, Given: true}, nil
 	}})
-}
-
-func toRecord[T any](write func(*T) (row.Row, error), fields int, withTime bool) func(*T, int64, *row.Record) error {
-	var b row.Builder
-	return func(v *T, at int64, r *row.Record) (err error) {
-		if r.Tail, err = write(v); err == nil && withTime {
-			b.Begin(fields + 1)
-			for i := range fields {
-				b.Copy(i, r.Tail, i)
-			}
-			b.SetWord(fields, at*calendar.Milli)
-			r.Tail = b.End()
-		}
-		return err
-	}
 }
 
 // Query returns the rows of a query that never takes one back. Each field of T needs a column of its
@@ -117,11 +93,11 @@ func results[T, U any](s *Session, text string, mayUpdate bool, rowOf func(*U, K
 		newReader, err = gotype.RowReader[T](q.Fields(), q.Settings.Zone)
 	}
 	if !s.check(err) {
-		return weir.NewSide[U](s.job, "").Stream()
+		return standIn[U](s.job)
 	}
-	return operator.Convert(s.job, p.Add(s.job), "query", false, func() func(*row.Record, int64, *U) error {
+	return operator.Convert(s.job, p.Add(s.job), func() func(row.Record, *U) error {
 		read := newReader()
-		return func(r *row.Record, _ int64, u *U) error { return read(r.Tail, rowOf(u, Kind(r.Kind))) }
+		return func(r row.Record, u *U) error { return read(r.Tail, rowOf(u, Kind(r.Kind))) }
 	})
 }
 

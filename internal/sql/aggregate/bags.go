@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/internal/keyed"
 	"github.com/weir/weir/internal/sql/row"
+	"github.com/weir/weir/internal/sql/types"
 )
 
 // A distinct keeps the arguments that some calls have seen. Without retractions, calls with any
@@ -16,19 +17,27 @@ type distinct struct {
 	*Set
 	fields []int
 	users  []*site
-	seen   *keyed.Maps[string, int64]
-	arena  row.Arena
+	// One of these is nil. A single word, outside slices, is its own subkey.
+	seen  *keyed.Maps[string, int64]
+	words *keyed.Maps[int64, int64]
+	arena row.Arena
 }
 
 // addDistinct returns where the call will find its arguments.
 func (s *Set) addDistinct(c *site, fields []int) (args []int) {
 	i := slices.IndexFunc(s.distincts, func(d *distinct) bool {
 		first := d.users[0]
-		return slices.Equal(d.fields, fields) && len(d.users) < 63 && (!s.Retractions || first.filter == c.filter && first.TakesNulls == c.TakesNulls)
+		return slices.Equal(d.fields, fields) && len(d.users) < 63 && first.TakesNulls == c.TakesNulls && (!s.Retractions || first.filter == c.filter)
 	})
 	if i < 0 {
 		i = len(s.distincts)
-		s.distincts = append(s.distincts, &distinct{Set: s, fields: fields, seen: keyed.NewMaps[string, int64](s.Space, s.declare("distinct", i))})
+		d := &distinct{Set: s, fields: fields}
+		if len(fields) == 1 && c.Call.Args[0].Type.Kind.Form() == types.AsWord && !c.TakesNulls && !s.Sliced {
+			d.words = keyed.NewMaps[int64, int64](s.Space, s.declare("distinct", i))
+		} else {
+			d.seen = keyed.NewMaps[string, int64](s.Space, s.declare("distinct", i))
+		}
+		s.distincts = append(s.distincts, d)
 	}
 	s.distincts[i].users = append(s.distincts[i].users, c)
 	for i := range fields {
@@ -51,19 +60,31 @@ func (d *distinct) add(a *Acc, r row.Row, sign, slice int64) {
 			takers |= 1 << i
 		}
 	}
-	if takers == 0 {
-		return
+	switch {
+	case takers == 0:
+	case d.Sliced:
+		note(d, d.seen, d.subkey(slice, d.value(r)), takers, sign)
+	case d.words == nil:
+		value := d.value(r)
+		d.give(a, value, note(d, d.seen, string(value), takers, sign), sign)
+	default:
+		if fresh := note(d, d.words, r.Word(d.fields[0]), takers, sign); fresh != 0 {
+			d.give(a, d.value(r), fresh, sign)
+		}
 	}
+}
+
+func (d *distinct) value(r row.Row) row.Row {
 	d.builder.Begin(len(d.fields))
 	for i, field := range d.fields {
 		d.builder.Copy(i, r, field)
 	}
-	value := d.builder.End()
-	subkey := string(value)
-	if d.Sliced {
-		subkey = d.subkey(slice, value)
-	}
-	before, _ := d.seen.Lookup(subkey)
+	return d.builder.End()
+}
+
+// note returns those of the takers for which a value is new, or has gone.
+func note[S comparable](d *distinct, seen *keyed.Maps[S, int64], subkey S, takers, sign int64) (fresh int64) {
+	before, _ := seen.Lookup(subkey)
 	after, fresh := before|takers, takers&^before
 	if d.Retractions {
 		if after, fresh = before+sign, 0; min(before, after) == 0 {
@@ -71,13 +92,11 @@ func (d *distinct) add(a *Acc, r row.Row, sign, slice int64) {
 		}
 	}
 	if after <= 0 {
-		d.seen.Delete(subkey)
+		seen.Delete(subkey)
 	} else if after != before || d.TTL.Millis != 0 {
-		d.seen.Put(subkey, after)
+		seen.Put(subkey, after)
 	}
-	if !d.Sliced {
-		d.give(a, value, fresh, sign)
-	}
+	return fresh
 }
 
 func (d *distinct) give(a *Acc, value row.Row, users, sign int64) {
@@ -103,9 +122,6 @@ func (s *Set) Complete(a *Acc, from, to int64) {
 		})
 	}
 }
-
-// Deferred reports whether [Set.Complete] has anything to do.
-func (s *Set) Deferred() bool { return len(s.distincts) > 0 }
 
 // Drop removes the distinct values of the slices before a time.
 func (s *Set) Drop(before int64) {

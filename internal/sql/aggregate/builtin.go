@@ -64,7 +64,7 @@ func (r Request) of(f Func, args ...*expr.Expr) Resolved {
 func isNumber(t types.Type) bool { return t.Kind.IsNumber() }
 
 func resolveCount(r Request) (Resolved, error) {
-	args := slices.DeleteFunc(slices.Clone(r.Args), func(e *expr.Expr) bool { return len(r.Args) > 1 && e.Op == expr.Constant && !e.IsNull() })
+	args := slices.DeleteFunc(slices.Clone(r.Args), func(e *expr.Expr) bool { return e.Op == expr.Constant && !e.IsNull() })
 	return r.of(Func{Type: types.Of(types.BigInt), Words: 1, Retracts: true, Merges: true, New: func(at Site) Steps { return count(at.Word) }}, args...), nil
 }
 

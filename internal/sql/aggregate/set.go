@@ -174,7 +174,11 @@ func (s *Set) Results(a *Acc, b *row.Builder) {
 // Clear removes all that the current key has beside its accumulator.
 func (s *Set) Clear() {
 	for _, d := range s.distincts {
-		d.seen.Clear()
+		if d.words != nil {
+			d.words.Clear()
+		} else {
+			d.seen.Clear()
+		}
 	}
 	for _, e := range s.extremes {
 		e.values.Clear()

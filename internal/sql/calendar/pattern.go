@@ -11,6 +11,9 @@ const maxPattern = 1024 // bytes
 
 // A Pattern is one of Java's patterns for dates and times, such as yyyy-MM-dd HH:mm, in US English.
 type Pattern struct {
+	// Subsecond says that two instants of one second may be spelt differently.
+	Subsecond bool
+
 	parts []part
 	dated bool // it shows a part of the date
 }
@@ -54,6 +57,7 @@ func Compile(s string) (*Pattern, error) {
 			return nil, fmt.Errorf("the date pattern %q has the letter %c, which is none of %s; put text in single quotes", s, c, letters)
 		default:
 			next = run(c, len(rest)-len(strings.TrimLeft(rest, rest[:1])))
+			p.Subsecond = p.Subsecond || c == 'S' || c == 'n'
 			p.dated = p.dated || strings.Contains(dateLetters, rest[:1])
 		}
 		p.parts, rest = append(p.parts, next), rest[next.count:]

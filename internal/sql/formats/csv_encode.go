@@ -1,6 +1,7 @@
 package formats
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/sql/row"
@@ -10,6 +11,10 @@ import (
 func (f *csvFormat) NewEncoder() (encoder, error) {
 	cells, special := f.appenders(f.Columns), f.delimiter+f.quote+f.escape+"\r\n"
 	var scratch []byte
+	var suspect [256]bool
+	for i := range len(special) {
+		suspect[special[i]] = true
+	}
 	return encodeFunc(func(dst []byte, record *row.Record) (_ []byte, err error) {
 		for i, appendCell := range cells {
 			if i > 0 {
@@ -21,7 +26,7 @@ func (f *csvFormat) NewEncoder() (encoder, error) {
 			cell := row.Seal(scratch)
 			// Bare, the line would pass for a blank one or a comment, or lose a byte order mark.
 			misleads := i == 0 && (len(cells) == 1 && cell == "" || f.isComment(cell) || strings.HasPrefix(cell, "\ufeff"))
-			if misleads || strings.ContainsAny(cell, special) {
+			if misleads || slices.ContainsFunc(scratch, func(b byte) bool { return suspect[b] }) && strings.ContainsAny(cell, special) {
 				dst = f.appendQuoted(dst, cell)
 			} else {
 				dst = append(dst, cell...)

@@ -72,6 +72,9 @@ type operands struct {
 	likes     memo[likePattern]
 	escape    string // of the likes
 
+	formatted     string
+	formattedFrom timeToFormat
+
 	elements elementScratch
 	json     jsonScratch
 }

@@ -77,8 +77,9 @@ func (c call) keepingType(ofWord func(int64) int64, ofFloat func(float64) float6
 
 // combinePlain is +, - or *, or the / of floats. None can fail, so NULLs need no branch.
 func combinePlain[T int64 | float64](op byte, args []*row.Vector, out *row.Vector, sel []int32) {
-	a, b, results := row.Values[T](args[0]), row.Values[T](args[1]), row.Values[T](out)
-	aNull, bNull, null := args[0].Null, args[1].Null, out.Null
+	n := len(out.Null)
+	a, b, results := row.Values[T](args[0])[:n], row.Values[T](args[1])[:n], row.Values[T](out)[:n]
+	aNull, bNull, null := args[0].Null[:n], args[1].Null[:n], out.Null
 	switch op {
 	case '+':
 		for _, i := range sel {

@@ -164,15 +164,16 @@ func (op comparison) kernel(t types.Type) kernelMaker {
 // comparePlain compares as Go and Java do, so NaN is neither equal to anything, nor less, nor greater.
 func comparePlain[T int64 | float64 | string](op comparison) expr.Kernel {
 	return func(args []*row.Vector, out *row.Vector, sel []int32) (int32, error) {
-		a, b, results := row.Values[T](args[0]), row.Values[T](args[1]), out.Words
-		aNull, bNull, null := args[0].Null, args[1].Null, out.Null
+		n := len(out.Null) // which spares the loops their bounds checks
+		a, b, results := row.Values[T](args[0])[:n], row.Values[T](args[1])[:n], out.Words[:n]
+		aNull, bNull, null, equal := args[0].Null[:n], args[1].Null[:n], out.Null, op.equal
 		if op.greater {
 			a, b = b, a
 		}
 		switch {
 		case !op.orders():
 			for _, i := range sel {
-				null[i], results[i] = aNull[i] || bNull[i], wordOf((a[i] == b[i]) == op.equal)
+				null[i], results[i] = aNull[i] || bNull[i], wordOf((a[i] == b[i]) == equal)
 			}
 		case op.equal:
 			for _, i := range sel {

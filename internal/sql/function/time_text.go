@@ -95,11 +95,25 @@ func (a *operands) readWhole() (calendar.Reading, error) {
 }
 
 func (a *operands) formatTime(pattern string, instant int64, zone *calendar.Zone) (string, error) {
+	asked := timeToFormat{pattern, calendar.FloorDiv(instant, calendar.Second), zone.Local(instant) - instant}
+	if a.formatted != "" && a.formattedFrom == asked {
+		return a.formatted, nil
+	}
 	format, err := a.formats.get(pattern, calendar.Compile)
 	if err != nil {
 		return "", err
 	}
-	return a.keep(format.Append(a.buf, instant, zone))
+	spelt, err := a.keep(format.Append(a.buf, instant, zone))
+	if !format.Subsecond {
+		a.formatted, a.formattedFrom = spelt, asked
+	}
+	return spelt, err
+}
+
+// A timeToFormat is all that a time's spelling depends on, if that stops at seconds. In a stream, most rows have that of the last.
+type timeToFormat struct {
+	pattern        string
+	second, offset int64
 }
 
 func dateFormat(c fitted) (*expr.Expr, error) {

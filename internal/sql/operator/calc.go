@@ -1,12 +1,15 @@
 package operator
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/row"
@@ -73,8 +76,11 @@ type calc struct {
 	times      []int64
 }
 
-func (o Calc) compile() *calc {
+func (o Calc) compile(load func(*expr.Expr) expr.Kernel) *calc {
 	c := &calc{Program: expr.NewProgram(o.In)}
+	if c.Load = load; load != nil {
+		o.In.Tail = nil // no record has such a row to pass on
+	}
 	for _, f := range o.Filters {
 		c.filters = append(c.filters, c.Add(f))
 	}
@@ -134,10 +140,17 @@ func (c *calc) run(records []row.Record, times []int64) *expr.Failure {
 
 // Add implements [Operator].
 func (o Calc) Add(at Site) Stream {
-	return chain(at, at.Inputs[0], func(c *engine.Context, out *output) engine.Receiver[row.Record] {
-		calc := o.compile()
-		return func(records []row.Record, times []int64) {
-			f := calc.run(records, times)
+	return addCalc(o, at, at.Inputs[0], func() batcher[row.Record] { return rows{} })
+}
+
+func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T]) Stream {
+	return chain(at, from, func(c *engine.Context, out *output) engine.Receiver[T] {
+		b := open()
+		c.AllInputsTimed = o.In.Time != nil
+		c.OnOpen = append(c.OnOpen, func(context.Context) error { memory.Ballast(); return nil })
+		calc := o.compile(b.loader())
+		return func(batch []T, times []int64) {
+			f := calc.run(b.records(batch), times)
 			if f != nil && o.AtSource {
 				if place := c.Place(f.Position); place != "" {
 					c.Fail(fault.Permanent(fmt.Errorf("%s: %w", place, f)))
@@ -166,7 +179,7 @@ type matcher struct {
 const maxPairs = 1024
 
 func (o Condition) compile(c *engine.Context) *matcher {
-	return &matcher{calc: Calc{In: o.Shape, Filters: o.Filters}.compile(), c: c}
+	return &matcher{calc: Calc{In: o.Shape, Filters: o.Filters}.compile(nil), c: c}
 }
 
 // try returns the positions of the pairs that match, and forgets the pairs.

@@ -6,29 +6,22 @@ import (
 	"github.com/weir/weir/internal/sql/row"
 )
 
-// A result is what an operator has emitted for a key, if anything.
-type result struct {
-	row row.Row
-	ok  bool
-}
-
-func some(r row.Row) result { return result{r, true} }
-
-// changes emits for an operator that has at most one row for each key, which goes out with the key
-// in Head. While it folds, only the first and the last result of a key in each mini-batch count.
-type changes struct {
+// changes emits for an operator that has a result for each key. While it folds, only the first
+// and the last result of a key in each mini-batch count.
+type changes[R any] struct {
 	*subtask
-	// current returns the result of the current key.
-	current func() result
+	// current returns the result of the current key, and tell emits how that has changed.
+	current func() R
+	tell    func(key row.Row, before, after R)
 
 	index   map[row.Row]struct{}
 	keys    []row.Row
-	befores []result
+	befores []R
 	records int
 }
 
-func (s *subtask) newChanges(current func() result) *changes {
-	c := &changes{subtask: s, current: current, index: map[row.Row]struct{}{}}
+func newChanges[R any](s *subtask, current func() R, tell func(key row.Row, before, after R)) *changes[R] {
+	c := &changes[R]{subtask: s, current: current, tell: tell, index: map[row.Row]struct{}{}}
 	if s.fold > 0 {
 		flushOnMarks(s.Context, c.flush)
 		s.AfterBatch = func() {
@@ -59,7 +52,7 @@ func flushOnMarks(c *engine.Context, flush func()) {
 }
 
 // around runs what may change the result of the current key.
-func (c *changes) around(key row.Row, change func()) {
+func (c *changes[R]) around(key row.Row, change func()) {
 	if c.fold == 0 {
 		before := c.current()
 		change()
@@ -74,23 +67,33 @@ func (c *changes) around(key row.Row, change func()) {
 	change()
 }
 
-func (c *changes) tell(key row.Row, before, after result) {
-	switch {
-	case before.ok && after.ok:
-		// With a TTL even no change is news, or the state downstream would expire.
-		if before.row != after.row || c.ttl.Millis != 0 {
-			c.update(key, before.row, after.row)
-		}
-	case before.ok:
-		c.emit(key, before.row, row.Delete)
-	case after.ok:
-		c.emit(key, after.row, row.Insert)
-	}
-}
-
-func (c *changes) flush() {
+func (c *changes[R]) flush() {
 	c.table.Visit(c.keys, func(i int) { c.tell(c.keys[i], c.befores[i], c.current()) })
 	clear(c.index)
 	clear(c.befores)
 	c.keys, c.befores, c.records = c.keys[:0], c.befores[:0], 0
+}
+
+// A result is the one row of a key, if it has one. It goes out with the key in Head.
+type result struct {
+	row row.Row
+	ok  bool
+}
+
+func (s *subtask) newChanges(current func() result) *changes[result] {
+	return newChanges(s, current, s.tellRow)
+}
+
+func (s *subtask) tellRow(key row.Row, before, after result) {
+	switch {
+	case before.ok && after.ok:
+		// With a TTL even no change is news, or the state downstream would expire.
+		if before.row != after.row || s.ttl.Millis != 0 {
+			s.update(key, before.row, after.row)
+		}
+	case before.ok:
+		s.emit(key, before.row, row.Delete)
+	case after.ok:
+		s.emit(key, after.row, row.Insert)
+	}
 }

@@ -87,7 +87,10 @@ func (s *subtask) newTimeline(name string) timeline {
 // add reports whether the row is the first in order.
 func (t timeline) add(at int64, v timed) (first bool) {
 	m := moment{At: at}
-	before, _, found := t.Floor(&moment{at, math.MaxUint64})
+	before, _, found := t.Floor(nil)
+	if found && before.At > at {
+		before, _, found = t.Floor(&moment{at, math.MaxUint64})
+	}
 	if found && before.At == at {
 		m.Serial = before.Serial + 1
 	}

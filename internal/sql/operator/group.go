@@ -160,7 +160,7 @@ func (b *combiner) open(key sliceKey, time int64) int {
 		b.groups = append(b.groups, combined{})
 	}
 	g := &b.groups[at]
-	key.key = row.Row(b.keys.Text([]byte(key.key))) // so that it pins no batch
+	key.key = b.keys.Clone(key.key)
 	g.key, g.time, b.index[key] = key.key, time, at
 	b.set.Reset(&g.acc)
 	return at

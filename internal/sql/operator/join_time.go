@@ -20,8 +20,14 @@ type intervalJoin struct {
 	*joiner
 	sides [2]timeline
 	// A row matches the other side's from its time plus the first of these to its time plus the second.
-	reach [2][2]int64
-	clock *clock
+	reach      [2][2]int64
+	clock      *clock
+	candidates []timedAt
+}
+
+type timedAt struct {
+	moment
+	timed
 }
 
 // Add implements [Operator].
@@ -51,18 +57,29 @@ func (j *intervalJoin) take(side int, r row.Record) bool {
 	}
 	now, matched, others := j.clock.now(), false, j.sides[1-side]
 	last := now + j.reach[side][1]
-	others.Ascend(&moment{At: now + j.reach[side][0]}, &moment{At: last + 1}, func(m moment, other timed) bool {
-		if p := pair(side, r.Tail, other.Row, row.Insert); !j.matches(p.Head, p.Tail) {
-			return true
-		} else if matched = true; j.Kind.Pairs() {
-			j.Emit(p)
+	meet := func() {
+		for _, i := range j.try() {
+			other := j.candidates[i]
+			if matched = true; j.Kind.Pairs() {
+				j.Emit(pair(side, r.Tail, other.Row, row.Insert))
+			}
+			if !other.Matched && j.Kind.Tracks(1-side) {
+				others.Put(other.moment, timed{other.Row, true})
+				j.alone(1-side, other.Row, true, row.Insert)
+			}
 		}
-		if !other.Matched && j.Kind.Tracks(1-side) {
-			others.Put(m, timed{other.Row, true})
-			j.alone(1-side, other.Row, true, row.Insert)
+		j.candidates = j.candidates[:0]
+	}
+	others.Ascend(&moment{At: now + j.reach[side][0]}, &moment{At: last + 1}, func(m moment, other timed) bool {
+		j.candidates, j.pairs = append(j.candidates, timedAt{m, other}), append(j.pairs, pair(side, r.Tail, other.Row, 0))
+		if len(j.pairs) == maxPairs {
+			meet()
 		}
 		return true
 	})
+	if len(j.pairs) > 0 {
+		meet()
+	}
 	over := last <= j.clock.passed()
 	if matched || over {
 		j.alone(side, r.Tail, matched, row.Insert)
@@ -87,7 +104,7 @@ func (j *intervalJoin) expire(at int64) {
 }
 
 // A TemporalJoin matches each left row with the version of its key that was in force at its time.
-// The right side gives the versions, as upserts.
+// The right side gives the versions, as upserts. A delete without a time takes back the latest.
 type TemporalJoin struct{ Joining }
 
 // Add implements [Operator].
@@ -124,9 +141,13 @@ func (o TemporalJoin) Add(at Site) Stream {
 				clock.set(clock.now())
 			}
 		}, func(r row.Record) {
+			at := clock.now()
+			if latest, _, ok := versions.Floor(nil); ok && at == timeless {
+				at = latest
+			}
 			if r.Kind != row.Before {
-				versions.Put(clock.now(), version{r.Tail, r.Kind == row.Delete})
-				clock.set(clock.now())
+				versions.Put(at, version{r.Tail, r.Kind == row.Delete})
+				clock.set(at)
 			}
 		}}
 	})

@@ -105,7 +105,7 @@ type Remember struct {
 func (o Remember) Add(at Site) Stream {
 	return at.shuffle(func(s *subtask) []handler {
 		given := maps[uint64, row.Row](s, "values", s.ttl)
-		calc := Calc{In: expr.Shape{Head: o.Columns}, Out: expr.Shape{Tail: o.Values}}.compile()
+		calc := Calc{In: expr.Shape{Head: o.Columns}, Out: expr.Shape{Tail: o.Values}}.compile(nil)
 		return []handler{func(r row.Record) {
 			if !r.Kind.Retracts() {
 				check(s.Context, calc.run([]row.Record{r}, []int64{0}))

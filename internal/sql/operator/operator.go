@@ -58,6 +58,7 @@ func (at Site) newStream() (Stream, *engine.Pipe) {
 func chain[T any](at Site, from *weir.Stream[T], setup func(*engine.Context, *output) engine.Receiver[T]) Stream {
 	stream, pipe := at.newStream()
 	in := engine.NewInput[T](engine.PipeOf(from), engine.Forward)
+	in.Borrows = true
 	engine.GraphOf(at.Job).Add(&engine.Node{Kind: at.Name, Parallelism: at.Parallelism, Inputs: []*engine.Input{in}, Setup: func(c *engine.Context) {
 		engine.Consume(c, in, setup(c, engine.NewOutput[row.Record](c, pipe)))
 	}})

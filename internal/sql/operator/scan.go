@@ -23,17 +23,34 @@ type Scan struct {
 
 // Add implements [Operator].
 func (o Scan) Add(at Site) Stream {
-	source := o.Source.Source
-	var timings []weir.Timing[row.Record]
+	return scan(o, at, o.Source.Source, func() batcher[row.Record] { return rows{} })
+}
+
+// A batcher lets programs read batches of T, on one goroutine.
+type batcher[T any] interface {
+	// loader returns the Load of a program.
+	loader() func(*expr.Expr) expr.Kernel
+	// records makes a batch the one that is loaded from, and returns the records to begin a program with.
+	records([]T) []row.Record
+}
+
+type rows struct{}
+
+func (rows) loader() func(*expr.Expr) expr.Kernel { return nil }
+
+func (rows) records(batch []row.Record) []row.Record { return batch }
+
+func scan[T any](o Scan, at Site, source connector.Source[T], open func() batcher[T]) *weir.Stream[T] {
+	var timings []weir.Timing[T]
 	if o.Time != nil {
-		timing := weir.SourceTime[row.Record](o.Lag)
+		timing := weir.SourceTime[T](o.Lag)
 		if o.Watermark != nil {
-			timing = weir.SourceWatermarks[row.Record]()
+			timing = weir.SourceWatermarks[T]()
 		}
 		if o.IdleAfter > 0 {
 			timing = timing.IdleAfter(o.IdleAfter)
 		}
-		source, timings = table.Adapt(source, o.stamper), append(timings, timing)
+		source, timings = table.Adapt(source, func() table.Converter[T, T] { return stamper(o, open()) }), append(timings, timing)
 	}
 	stream := weir.Read(at.Job, at.Name, weir.Throttle(source, o.Rate), timings...)
 	if o.SkipBad {
@@ -47,34 +64,38 @@ func (o Scan) Add(at Site) Stream {
 
 type batch = connector.Batch[row.Record]
 
-func (o Scan) stamper() func(in, out *batch, place func(int) string) error {
+func stamper[T any](o Scan, b batcher[T]) table.Converter[T, T] {
 	times, marks := expr.NewProgram(expr.Shape{Tail: o.Columns}), expr.NewProgram(expr.Shape{Tail: o.Columns, Time: o.TimeColumn})
+	times.Load, marks.Load = b.loader(), b.loader()
 	at := times.Add(o.Time)
 	var mark *expr.Node
 	if o.Watermark != nil {
 		mark = marks.Add(o.Watermark)
 	}
-	return func(in, out *batch, place func(int) string) error {
-		times.Begin(in.Records, nil)
+	return func(in, out *connector.Batch[T], place func(int) string) error {
+		records := b.records(in.Records)
+		times.Begin(records, nil)
 		if f := times.Eval(at); f != nil {
 			return connector.Permanent(&connector.RecordError{Place: place(f.Position), Err: f})
 		}
-		for i, r := range in.Records {
+		from := 0 // of the records that have yet to be copied
+		for i := range records {
 			switch {
 			case !at.Null[i]:
-				out.Records, out.Times = append(out.Records, r), append(out.Times, calendar.FloorDiv(at.Words[i], calendar.Milli))
-			case r.Kind == row.Delete && o.Changes == table.Upserts: // it has only its key
-				out.Records, out.Times = append(out.Records, r), append(out.Times, timeless)
+				out.Times = append(out.Times, calendar.FloorDiv(at.Words[i], calendar.Milli))
+			case records[i].Kind == row.Delete && o.Changes == table.Upserts: // it has only its key
+				out.Times = append(out.Times, timeless)
 			default:
+				out.Records, from = append(out.Records, in.Records[from:i]...), i+1
 				if err := out.Reject(place(i), nil, &expr.Failure{Expr: o.Time, Err: errNullTime}); err != nil {
 					return err
 				}
 			}
 		}
-		if mark == nil {
+		if out.Records = append(out.Records, in.Records[from:]...); mark == nil {
 			return nil
 		}
-		marks.Begin(out.Records, out.Times)
+		marks.Begin(b.records(out.Records), out.Times)
 		if f := marks.Eval(mark); f != nil {
 			return connector.Permanent(f)
 		}
@@ -89,12 +110,6 @@ func (o Scan) stamper() func(in, out *batch, place func(int) string) error {
 
 // timeless is the event time of a tombstone. It moves no watermark, and is older than any row.
 const timeless = -62135596800000 + 1
-
-// Given is a stream that the job already has.
-type Given func() Stream
-
-// Add implements [Operator].
-func (g Given) Add(Site) Stream { return g() }
 
 // A Sink writes a table.
 type Sink struct{ table.Sink }

@@ -47,8 +47,11 @@ func scan(text string, at int) token {
 		at = len(text) - len(strings.TrimLeftFunc(text[at:], isSpace))
 		switch rest := text[at:]; {
 		case strings.HasPrefix(rest, "--"):
-			line, _, _ := strings.Cut(rest, "\n")
-			at += len(line)
+			if n := strings.IndexAny(rest, "\r\n"); n >= 0 {
+				at += n
+			} else {
+				at = len(text)
+			}
 		case strings.HasPrefix(rest, "/*"):
 			n, options := comment(rest)
 			if n < 0 {

@@ -48,8 +48,8 @@ type Table struct {
 	At, Defined ast.Span
 	// Variant tells it from uses with other options.
 	Variant string
-	// Stream, if it is set, makes the records in place of the connector's source.
-	Stream func() operator.Stream
+	// Given says that it is a stream of the job, which has its own event time.
+	Given bool
 }
 
 // An Insert writes a query to a table. The values are the table's columns, and then its metadata.

@@ -109,21 +109,18 @@ func (p pusher) intoJoin(n Join, conditions []*expr.Expr) Node {
 	return Where(&n, conditions...)
 }
 
-// Mirror gives, for each comparison, the one that holds with its operands swapped.
-var Mirror = map[string]string{"=": "=", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-
 // limit takes in the conditions that bound a row number from above, and returns those that are still needed.
 func (n *Over) limit(conditions []*expr.Expr) []*expr.Expr {
 	if len(n.Functions) != 1 || n.Functions[0].Analytic != "ROW_NUMBER" {
 		return conditions
 	}
 	_, rest := Split(conditions, func(c *expr.Expr) bool {
-		if c.Op != expr.Call || Mirror[c.Func.Name] == "" {
+		if c.Op != expr.Call || expr.Mirror[c.Func.Name] == "" {
 			return false
 		}
 		name, number, bound := c.Func.Name, c.Args[0], c.Args[1]
 		if number.Op == expr.Constant {
-			name, number, bound = Mirror[name], bound, number
+			name, number, bound = expr.Mirror[name], bound, number
 		}
 		if number.ID != n.Functions[0].Result.ID || bound.Op != expr.Constant || bound.IsNull() || name[0] == '>' {
 			return false

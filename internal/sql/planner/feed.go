@@ -34,10 +34,13 @@ func (p *planning) feed(r relation, want expr.Shape) input {
 	if len(r.filters) > 0 {
 		where := " WHERE " + expr.New(expr.And, r.filters...).String()
 		in.rows, in.text, text = expr.Hash(string(r.rows), idsOf(ordered(r.filters))), r.text+where, text+where
-	} else if layoutOf(r.Shape) == layoutOf(expr.Shape{Head: out.Head, Tail: out.Tail, Time: cmp.Or(out.Time, r.Time)}) {
-		return in
 	}
-	in.step = p.chain(r.step, "Calc", text, operator.Calc{In: r.Shape, Filters: r.filters, Out: out, AtSource: r.atSource}, out, idsOf(r.filters))
+	if len(r.filters) > 0 || r.step.values != nil || layoutOf(r.Shape) != layoutOf(expr.Shape{Head: out.Head, Tail: out.Tail, Time: cmp.Or(out.Time, r.Time)}) {
+		in.step = p.chain(r.step, "Calc", text, operator.Calc{In: r.Shape, Filters: r.filters, Out: out, AtSource: r.step.located}, out, idsOf(r.filters))
+	}
+	if r.step.source {
+		in.step = p.beating(in.step)
+	}
 	return in
 }
 

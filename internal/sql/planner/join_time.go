@@ -32,7 +32,7 @@ func (r relation) timeOf(e *expr.Expr) (at *expr.Expr, offset int64, ok bool) {
 func (j *joining) interval() (v interval, rest []*expr.Expr, ok bool) {
 	v.lower, v.upper = math.MinInt64, math.MaxInt64
 	_, rest = plan.Split(j.rest, func(c *expr.Expr) bool {
-		if c.Op != expr.Call || plan.Mirror[c.Func.Name] == "" {
+		if c.Op != expr.Call || expr.Mirror[c.Func.Name] == "" {
 			return false
 		}
 		of, swapped, ok := j.operands(c)
@@ -46,7 +46,7 @@ func (j *joining) interval() (v interval, rest []*expr.Expr, ok bool) {
 		}
 		name, bound := c.Func.Name, leftOffset-rightOffset
 		if v.times = [2]*expr.Expr{left, right}; !swapped {
-			name = plan.Mirror[name]
+			name = expr.Mirror[name]
 		}
 		strict := map[string]int64{"<": -1, ">": 1}[name]
 		if name[0] != '<' {
@@ -120,7 +120,9 @@ func (p *planning) asOf(j *joining, read []*expr.Expr) relation {
 	case !left.isTime(at):
 		ast.Fail(cmp.Or(j.AsOf.At, j.At), "%v is not a time attribute of the left side", j.AsOf)
 	}
+	p.versions = tableUnder(j.Right)
 	right := p.lower(j.Right, read)
+	p.versions = nil
 	if p.at = j.At; right.key == nil || len(right.times) == 0 {
 		ast.Fail(j.At, "the right side has no versions: it must be a table with a PRIMARY KEY and a WATERMARK, or a view that keeps the last row of each key by event time")
 	}
@@ -150,4 +152,16 @@ func (j *joining) unfiltered(right relation) relation {
 	}
 	right.values, right.filters = values, nil
 	return right
+}
+
+// tableUnder returns the table that a node only filters and extends, or nil.
+func tableUnder(node plan.Node) *plan.Scan {
+	switch n := node.(type) {
+	case *plan.Extend:
+		return tableUnder(n.Input)
+	case *plan.Filter:
+		return tableUnder(n.Node)
+	}
+	scan, _ := node.(*plan.Scan)
+	return scan
 }

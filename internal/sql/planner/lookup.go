@@ -8,6 +8,7 @@ import (
 	"github.com/weir/weir/internal/sql/operator"
 	"github.com/weir/weir/internal/sql/plan"
 	"github.com/weir/weir/internal/sql/table"
+	"github.com/weir/weir/internal/sql/types"
 )
 
 // looked returns the table beneath a node, and the node's rows as they would be made from that table's.
@@ -40,12 +41,12 @@ func (p *planning) lookup(j *joining) relation {
 		} else if of[1].Is("CAST") && of[1].Type.Kind.IsNumber() && of[1].Args[0].Type.Kind.IsNumber() {
 			of[1] = of[1].Args[0]
 		}
-		// The condition stays, so the cast need only find each row that could match.
+		// Unless the match is exact the condition stays, so the cast need only find each row that could match.
 		if field := expr.Index(right.Tail[:len(scan.Spec.Columns)], of[1]); field >= 0 && !slices.Contains(op.Key, field) {
 			value, err := p.env().Cast(of[0], of[1].Type, true)
 			ast.Check(c.At, err)
 			op.Strict, op.Key, key = append(op.Strict, len(key)), append(op.Key, field), append(key, value)
-			if sameBytes(of[0].Type, of[1].Type) && of[0].Type.Precision == of[1].Type.Precision && scan.Connector.Lookup == nil {
+			if exact := value == of[0] || of[0].Type.Kind.IsInteger() && of[1].Type.Kind == types.BigInt; exact && scan.Connector.Lookup == nil {
 				j.rest = without(j.rest, []*expr.Expr{c})
 			}
 		}
@@ -87,7 +88,7 @@ func (p *planning) openLookup(scan *plan.Scan, op *operator.LookupJoin) {
 		var err error
 		op.Lookup, err = scan.Connector.Lookup(scan.Spec, op.Key)
 		checkOptions(scan.Table, err)
-	} else if op.Source = p.open(scan.Table); !op.Source.Bounded || op.Source.Changes != table.Appends || scan.Stream != nil {
+	} else if op.Source = p.open(scan.Table); !op.Source.Bounded || op.Source.Changes != table.Appends || scan.Given {
 		ast.Fail(scan.At, "%s cannot be looked up in processing time: it is neither a database's table nor one of inserts that has an end", scan.Name)
 	}
 }

@@ -47,6 +47,8 @@ type planning struct {
 	config.SQL
 	at    ast.Span // of what is being planned
 	nodes int
+	// versions is the table, if any, whose upserts go to a temporal join as they are.
+	versions *plan.Scan
 }
 
 func (p *planning) env() function.Env { return function.Env{Zone: p.Zone} }
@@ -77,7 +79,7 @@ func (p *Planner) Inserts(all []plan.Insert, settings config.SQL) (Plan, error) 
 func (p *Planner) Changes(q plan.Query, settings config.SQL) (Plan, error) {
 	return p.plan(settings, func(p *planning) Plan {
 		r := p.query(q, slices.Concat(q.Values, plan.OrderValues(q.Order)))
-		if q.Order != nil && (r.bounded || !q.Limited) {
+		if len(q.Order) > 0 && (r.bounded || !q.Limited) {
 			r = p.over(r, &plan.Over{At: q.At, Order: q.Order, Frame: plan.Frame{From: plan.Edge{Unbounded: true}}}, q.Values)
 		}
 		r = p.final(r, q.Values)

@@ -28,7 +28,6 @@ type relation struct {
 	rows              expr.ID // what the records mean, before the filters
 	text              string  // likewise, for people
 	updating, bounded bool
-	atSource          bool
 
 	// times are the values that the watermark speaks of.
 	times  []*expr.Expr

@@ -73,7 +73,9 @@ func (p *planning) scan(n *plan.Scan, need []*expr.Expr) relation {
 	op := operator.Scan{Source: source, Columns: r.Tail, Lag: n.Lag}
 	op.IdleAfter = cmp.Or(op.IdleAfter, p.IdleAfter)
 	// In batch mode nothing is late, because there is no watermark.
-	if n.Time != nil && n.Stream == nil && !p.Batch {
+	if n.Time != nil && n.Given {
+		r.Time, op.Columns = r.times[0], without(r.Tail, r.times)
+	} else if n.Time != nil && !p.Batch {
 		op.Time = r.times[0]
 		r.Time = expr.NewColumn(n.Time.Name, n.Time.Type, expr.Hash("time", op.Time.ID))
 		op.TimeColumn, r.values[n.Time.ID], r.times[0] = r.Time, r.Time, r.Time
@@ -83,27 +85,29 @@ func (p *planning) scan(n *plan.Scan, need []*expr.Expr) relation {
 	}
 	s := &step{Site: operator.Site{Name: nameOf(n.Table), Parallelism: source.Parallelism}, op: op, text: "read " + nameOf(n.Table)}
 	s.id = expr.Hash(fmt.Sprintf("%s %p %d %v %v", s.Name, n.Defined.Source, n.Defined.From, p.Zone, layoutOf(r.Shape)))
-	if n.Stream != nil {
-		s.op = operator.Given(n.Stream)
-	}
-	r.step, r.atSource = p.beating(p.share(s)), n.Stream == nil
+	s.values, _ = source.Source.(operator.Values)
+	s.source, s.located = true, !n.Given
+	r.step = p.share(s)
 
 	// The metadata of a retraction are its own, and not those of the row that it takes back.
 	drifts := r.updating && plan.Reads(r.Tail[len(n.Spec.Columns):], append(r.bindAll(r.has(need)), op.Time)...)
 	switch upserts := source.Changes == table.Upserts || r.updating && (p.CDCUpserts || drifts); {
 	case upserts && r.key == nil:
 		ast.Fail(n.At, "%s needs a PRIMARY KEY, to find the rows that its changes replace", n.Name)
+	case upserts && n == p.versions && !p.Batch: // so that a delete keeps its own time
+		r.updating = false
 	case upserts:
 		return p.normalize(r, need, source.Changes)
 	}
 	return r
 }
 
-func (p *planning) beating(source *step) *step {
+// beating follows the first step after a source.
+func (p *planning) beating(first *step) *step {
 	if !p.MiniBatch {
-		return source
+		return first
 	}
-	return p.chain(source, "Beat", fmt.Sprint("mark a mini-batch every ", p.Latency), operator.Beat(p.Latency), expr.Shape{}, p.Latency.String())
+	return p.chain(first, "Beat", fmt.Sprint("mark a mini-batch every ", p.Latency), operator.Beat(p.Latency), expr.Shape{}, p.Latency.String())
 }
 
 // normalize turns upserts into changes that retract whole rows.
@@ -125,6 +129,6 @@ func (p *planning) normalize(r relation, need []*expr.Expr, changes table.Change
 func (p *planning) one() relation {
 	const name = "(one row)"
 	source := table.Source{Source: generate.Source(1, func(int64) row.Record { return row.Record{} })}
-	s := p.share(&step{Site: operator.Site{Name: name}, id: name, op: operator.Scan{Source: source}, text: "one row"})
-	return relation{step: p.beating(s), values: map[expr.ID]*expr.Expr{}, rows: name, text: "one row", bounded: true}
+	s := p.share(&step{Site: operator.Site{Name: name}, id: name, op: operator.Scan{Source: source}, text: "one row", source: true})
+	return relation{step: s, values: map[expr.ID]*expr.Expr{}, rows: name, text: "one row", bounded: true}
 }

@@ -26,8 +26,13 @@ type step struct {
 	// prompt says that something downstream goes by event time, so that no record may fall behind its watermark.
 	prompt bool
 
+	// Of a source: whether it knows where its records were, and its Go values if it has no rows.
+	source, located bool
+	values          operator.Values
+
 	added  bool
 	stream operator.Stream
+	calc   func(operator.Calc) operator.Operator // in place of the stream, for values
 }
 
 // share returns the job's step with the ID of s, which is s if there is none yet.
@@ -159,7 +164,14 @@ func (s *step) add(job *weir.Job) operator.Stream {
 	if s.at.Source != nil {
 		engine.GraphOf(job).Place = s.at.Place()
 	}
-	s.stream, s.added = s.op.Add(site), true
+	switch s.added = true; {
+	case s.values != nil:
+		s.calc = s.values.Scan(s.op.(operator.Scan), site)
+	case len(s.inputs) == 1 && s.inputs[0].calc != nil:
+		s.stream = s.inputs[0].calc(s.op.(operator.Calc)).Add(site)
+	default:
+		s.stream = s.op.Add(site)
+	}
 	return s.stream
 }
 

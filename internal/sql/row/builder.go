@@ -7,6 +7,7 @@ import (
 	"slices"
 	"unsafe"
 
+	"github.com/weir/weir/internal/prefetch"
 	"github.com/weir/weir/internal/sql/decimal"
 	"github.com/weir/weir/internal/sql/types"
 )
@@ -17,6 +18,9 @@ const MaxSize = 64 << 20
 // An Arena cuts strings from chunks, each of which the garbage collector frees when nothing
 // points into it. What is kept for long must therefore be cloned, as state does.
 type Arena struct {
+	// Lasting is for strings that are all kept. Its chunks grow large, and are in huge pages.
+	Lasting bool
+
 	free []byte
 	size int // of the latest chunk
 }
@@ -24,11 +28,15 @@ type Arena struct {
 // Take returns n zero bytes, to be filled and then given to [Seal].
 func (a *Arena) Take(n int) []byte {
 	if n > len(a.free) {
-		a.size = min(max(4*a.size, 512), 64<<10)
-		if n > a.size/2 {
+		most := 64 << 10
+		if a.Lasting {
+			most = 16 << 20
+		}
+		if a.size = min(max(4*a.size, 512), most); n > a.size/2 {
 			return make([]byte, n)
 		}
 		a.free = make([]byte, a.size)
+		prefetch.Huge(a.free)
 	}
 	b := a.free[:n:n]
 	a.free = a.free[n:]
@@ -40,6 +48,13 @@ func (a *Arena) Text(b []byte) string {
 	kept := a.Take(len(b))
 	copy(kept, b)
 	return Seal(kept)
+}
+
+// Clone returns a copy of r, which pins nothing but the arena's chunk.
+func (a *Arena) Clone(r Row) Row {
+	kept := a.Take(len(r))
+	copy(kept, r)
+	return Row(Seal(kept))
 }
 
 // Seal returns b as a string, which holds only while b stays unchanged.
@@ -71,10 +86,7 @@ func (b *Builder) Grow(n int) int {
 	return first
 }
 
-func put(slot []byte, tag byte, w uint64) {
-	binary.LittleEndian.PutUint64(slot[1:], w)
-	slot[0] = tag
-}
+func put(at []byte, tag byte, w uint64) { (*slot)(at).put(tag, w) }
 
 // SetNull makes field i NULL again.
 func (b *Builder) SetNull(i int) { put(b.slots[i*slotSize:], tagNull, 0) }

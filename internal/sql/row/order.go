@@ -1,6 +1,8 @@
 package row
 
 import (
+	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"strings"
@@ -72,4 +74,31 @@ func AppendSorted(dst []byte, r Row, keys []SortKey) []byte {
 		}
 	}
 	return dst
+}
+
+// Compare returns the order of two rows, which is that of the bytes of [AppendSorted].
+func Compare(a, b Row, keys []SortKey) int {
+	for i := range keys {
+		k, order := &keys[i], 0
+		switch aNull, bNull := a.IsNull(k.Field), b.IsNull(k.Field); {
+		case aNull && bNull:
+		case aNull != bNull && aNull == k.NullsFirst:
+			return -1
+		case aNull != bNull:
+			return 1
+		case k.Type.Kind.Form() == types.AsWord:
+			order = cmp.Compare(a.Word(k.Field), b.Word(k.Field))
+		case k.Type.Kind == types.String:
+			order = strings.Compare(a.Text(k.Field), b.Text(k.Field))
+		default:
+			var x, y [32]byte
+			order = bytes.Compare(AppendOrdered(x[:0], a, k.Field, k.Type), AppendOrdered(y[:0], b, k.Field, k.Type))
+		}
+		if order != 0 && k.Descending {
+			return -order
+		} else if order != 0 {
+			return order
+		}
+	}
+	return 0
 }

@@ -40,14 +40,29 @@ func word(s Row) uint64 {
 	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(string(s)), len(s)))
 }
 
+// A slot is the bytes of a field, which must not be changed if they are a row's.
+type slot [slotSize]byte
+
+func (r Row) slot(i int) *slot {
+	_ = r[i*slotSize:][slotSize-1]
+	return (*slot)(unsafe.Add(unsafe.Pointer(unsafe.StringData(string(r))), uint(i)*slotSize))
+}
+
+func (s *slot) word() uint64 { return binary.LittleEndian.Uint64(s[1:]) }
+
+func (s *slot) put(tag byte, w uint64) {
+	binary.LittleEndian.PutUint64(s[1:], w)
+	s[0] = tag
+}
+
 // IsNull reports whether field i is NULL.
 func (r Row) IsNull(i int) bool { return r[i*slotSize] == tagNull }
 
 // Word returns field i as an integer.
-func (r Row) Word(i int) int64 { return int64(word(r[i*slotSize+1:])) }
+func (r Row) Word(i int) int64 { return int64(r.slot(i).word()) }
 
 // Float returns field i as a float.
-func (r Row) Float(i int) float64 { return math.Float64frombits(word(r[i*slotSize+1:])) }
+func (r Row) Float(i int) float64 { return math.Float64frombits(r.slot(i).word()) }
 
 // Decimal returns field i as a decimal.
 func (r Row) Decimal(i int) decimal.Int {
@@ -60,12 +75,11 @@ func (r Row) Decimal(i int) decimal.Int {
 
 // Text returns field i as a string, which shares the row's memory.
 func (r Row) Text(i int) string {
-	slot := r[i*slotSize:]
-	if tag := slot[0]; tag >= tagInline {
-		return string(slot[1 : 1+tag-tagInline])
+	s := r.slot(i)
+	if s[0] >= tagInline {
+		return Seal(s[1 : 1+s[0]-tagInline])
 	}
-	w := word(slot[1:])
-	return string(r[uint32(w):][:w>>32])
+	return string(r[uint32(s.word()):][:s.word()>>32])
 }
 
 // Row returns field i as a row, an array or a map.

@@ -1,7 +1,6 @@
 package row
 
 import (
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -56,15 +55,18 @@ func (v *Vector) Resize(n int) {
 
 // Load sets the selected positions to a field of the rows at those positions.
 func (v *Vector) Load(rows []Row, field int, sel []int32) {
-	null := v.Null
+	null := v.Null[:len(rows)]
 	switch v.Form {
 	case types.AsWord:
+		words := v.Words[:len(rows)]
 		for _, i := range sel {
-			null[i], v.Words[i] = rows[i].IsNull(field), rows[i].Word(field)
+			s := rows[i].slot(field)
+			null[i], words[i] = s[0] == tagNull, int64(s.word())
 		}
 	case types.AsText:
+		texts := v.Texts[:len(rows)]
 		for _, i := range sel {
-			null[i], v.Texts[i] = rows[i].IsNull(field), rows[i].Text(field)
+			null[i], texts[i] = rows[i].IsNull(field), rows[i].Text(field)
 		}
 	default:
 		for _, i := range sel {
@@ -103,6 +105,7 @@ func (v *Vector) CopyFrom(from *Vector, sel []int32) {
 }
 
 func copyAt[T any](to, from []T, sel []int32) {
+	from = from[:len(to)]
 	for _, i := range sel {
 		to[i] = from[i]
 	}
@@ -131,6 +134,9 @@ type Packer struct {
 	rows         []Row
 }
 
+// packRun is few enough rows to stay in the nearest cache from one column to the next.
+const packRun = 64
+
 // Pack returns one row for each selected position, in a slice that the next call reuses.
 func (p *Packer) Pack(columns []*Vector, sel []int32) []Row {
 	n, fixed := len(sel), len(columns)*slotSize
@@ -146,8 +152,11 @@ func (p *Packer) Pack(columns []*Vector, sel []int32) []Row {
 		total += fixed + beyond
 	}
 	out := p.arena.Take(total)
-	for field, v := range columns {
-		v.pack(out, field*slotSize, starts, ends, sel)
+	for from := 0; from < n; from += packRun {
+		to := min(from+packRun, n)
+		for field, v := range columns {
+			v.pack(out, field*slotSize, starts[from:to], ends[from:to], sel[from:to])
+		}
 	}
 	all := Row(Seal(out))
 	for j := range p.rows {
@@ -160,8 +169,9 @@ func (p *Packer) Pack(columns []*Vector, sel []int32) []Row {
 func (v *Vector) measure(sizes []int, sel []int32) {
 	switch v.Form {
 	case types.AsText:
+		texts, null, sizes := v.Texts, v.Null[:len(v.Texts)], sizes[:len(sel)]
 		for j, i := range sel {
-			if n := len(v.Texts[i]); n > maxInline && !v.Null[i] {
+			if n := len(texts[i]); n > maxInline && !null[i] {
 				sizes[j] += n
 			}
 		}
@@ -175,7 +185,7 @@ func (v *Vector) measure(sizes []int, sel []int32) {
 }
 
 func (v *Vector) pack(out []byte, offset int, starts, ends []int, sel []int32) {
-	null := v.Null
+	null, starts, ends := v.Null, starts[:len(sel)], ends[:len(sel)]
 	spill := func(j, n int) []byte {
 		put(out[starts[j]+offset:], tagBeyond, uint64(ends[j]-starts[j])|uint64(n)<<32)
 		ends[j] += n
@@ -183,11 +193,10 @@ func (v *Vector) pack(out []byte, offset int, starts, ends []int, sel []int32) {
 	}
 	switch v.Form {
 	case types.AsWord:
+		words, fields := v.Words[:len(null)], out[offset:]
 		for j, i := range sel {
 			if !null[i] {
-				slot := out[starts[j]+offset:][:slotSize]
-				slot[0] = tagWord
-				binary.LittleEndian.PutUint64(slot[1:], uint64(v.Words[i]))
+				put(fields[starts[j]:], tagWord, uint64(words[i]))
 			}
 		}
 	case types.AsFloat:
@@ -205,8 +214,9 @@ func (v *Vector) pack(out []byte, offset int, starts, ends []int, sel []int32) {
 			}
 		}
 	case types.AsText:
+		texts := v.Texts[:len(null)]
 		for j, i := range sel {
-			if text := v.Texts[i]; !null[i] && len(text) > maxInline {
+			if text := texts[i]; !null[i] && len(text) > maxInline {
 				copy(spill(j, len(text)), text)
 			} else if !null[i] {
 				slot := out[starts[j]+offset:]
