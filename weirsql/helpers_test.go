@@ -83,7 +83,9 @@ func changes(s *weirsql.Session, script string) *weir.Stream[string] {
 	sql := lastOf(s, script)
 	names := weirsql.ColumnsOf(s, sql)
 	if len(slices.Compact(sorted(names))) < len(names) { // a map needs them all different
-		names = strings.Fields("c1 c2 c3 c4")[:len(names)]
+		for i := range names {
+			names[i] = fmt.Sprint("c", i)
+		}
 		sql = fmt.Sprintf("SELECT * FROM (%s) AS t (%s)", sql, strings.Join(names, ", "))
 	}
 	return weir.Map(weirsql.Changes[map[string]any](s, sql), func(c weirsql.Change[map[string]any]) string {

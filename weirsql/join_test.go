@@ -156,3 +156,10 @@ func TestJoinsThatCouldGoWrongAreRefused(t *testing.T) {
 		mentions(t, refusal(t, sql), want)
 	}
 }
+
+func TestUnnestRepeatsTheElementsOfAMultiset(t *testing.T) {
+	got, err := answer(t, `SET 'execution.runtime-mode' = 'batch';
+		SELECT x, n FROM (SELECT COLLECT(v) AS vs FROM (VALUES 'a', 'b', 'a') AS t (v)), UNNEST(vs) WITH ORDINALITY AS u (x, n)`)
+	must(t, err)
+	same(t, sorted(got), "[+I[a,1] +I[a,2] +I[b,3]]")
+}

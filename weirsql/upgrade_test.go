@@ -11,7 +11,7 @@ import (
 	"github.com/weir/weir/weirtest"
 )
 
-var regenerate = flag.Bool("regenerate", false, "add the names of new queries to testdata; never to mend a name that has changed")
+var regenerate = flag.Bool("regenerate", false, "add to testdata what is new or missing; never to mend what has changed")
 
 // explain returns the plan of the last statement of a script over the tables.
 func explain(t *testing.T, script string) (plan string) {

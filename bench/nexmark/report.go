@@ -21,7 +21,7 @@ func (c comparison) check() error {
 	}
 	answers := func(samples []sample) (list []string) {
 		for _, s := range samples {
-			list = append(list, s.answer.String())
+			list = append(list, s.String())
 		}
 		return list
 	}

@@ -164,7 +164,7 @@ func (e *extreme) add(a *Acc, r row.Row, sign int64) {
 	}
 	e.values.Delete(subkey)
 	clear(a.Words[c.Word:][:c.Words])
-	clear(a.Parts[c.Part:][:c.Func.Parts])
+	clear(a.Parts[c.Part:][:c.Parts])
 	next := e.values.Floor
 	if c.extreme < 0 {
 		next = e.values.Ceiling

@@ -142,7 +142,7 @@ func resolveList(r Request) (Resolved, error) {
 	case Single:
 		f = listOf(r.Name, arg.Type, only)
 	case "COLLECT":
-		return r.of(*listOf(r.Name, types.MapOf(arg.Type, types.Of(types.Int)), multiset(arg.Type)), arg), nil
+		return r.of(*listOf(r.Name, types.MultisetOf(arg.Type), multiset(arg.Type)), arg), nil
 	default:
 		f = listOf(r.Name, types.ArrayOf(arg.Type), array)
 	}

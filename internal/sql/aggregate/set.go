@@ -60,7 +60,7 @@ func NewSet(calls []Call, inputs []*expr.Expr, o Options) *Set {
 			call.Func = call.retracting
 		}
 		c := &site{Call: call, Site: Site{Word: s.words, Part: s.parts}, filter: -1}
-		s.calls, s.words, s.parts = append(s.calls, c), s.words+call.Words, s.parts+call.Func.Parts
+		s.calls, s.words, s.parts = append(s.calls, c), s.words+call.Words, s.parts+call.Parts
 		var fields []int
 		for _, arg := range call.Args {
 			fields = append(fields, expr.Index(inputs, arg))

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir/internal/sql/ast"
 	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/expr"
+	"github.com/weir/weir/internal/sql/function"
 	"github.com/weir/weir/internal/sql/operator"
 	"github.com/weir/weir/internal/sql/plan"
 	"github.com/weir/weir/internal/sql/types"
@@ -146,9 +147,12 @@ func (b *binder) joinUnnest(j *ast.Join, left relation, u *ast.Unnest, alias *as
 // unnest returns only the fields that it adds.
 func (b *binder) unnest(u *ast.Unnest, input plan.Node, s *scope, outer bool) relation {
 	n := &plan.Unnest{At: u.Span, Input: input, Outer: outer, Value: b.expr(u.Value, context{scope: s, clause: "UNNEST"})}
+	if n.Value.Type.Counts {
+		n.Value = function.Elements(n.Value).Written(u.Span)
+	}
 	t := n.Value.Type
 	if t.Kind != types.Array && t.Kind != types.Map {
-		ast.Fail(u.Value.Where(), "UNNEST takes an ARRAY or a MAP, and this is %v", t)
+		ast.Fail(u.Value.Where(), "UNNEST takes an ARRAY, a MAP or a MULTISET, and this is %v", t)
 	}
 	var fields []field
 	for i, part := range t.Fields {

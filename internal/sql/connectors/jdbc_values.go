@@ -197,9 +197,10 @@ func newElementParser(t types.Type) prefixParser {
 		}
 		var plain []byte
 		for at := 1; at < len(s)-1; at++ {
-			if s[at] == '"' {
+			switch s[at] {
+			case '"':
 				return s[at+1:], parse(row.Seal(plain), b, i)
-			} else if s[at] == '\\' {
+			case '\\':
 				at++
 			}
 			plain = append(plain, s[at])

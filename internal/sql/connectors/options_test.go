@@ -35,7 +35,7 @@ func TestMistakesAreRefusedWithoutSecrets(t *testing.T) {
 		"needs a PRIMARY KEY":               {connector: "upsert-kafka"},
 		"needs 'key.fields'":                someTopic.with("key.format=json"),
 		"needs a 'key.format'":              someTopic.with("key.fields=id"),
-		`no physical column "nmae"; did`:    someTopic.with("key.format=json", "key.fields=nmae"),
+		`no physical column "namme"; did`:   someTopic.with("key.format=json", "key.fields=namme"),
 		"a key needs a format of plain":     someTopic.with("key.format=debezium-json", "key.fields=id"),
 		"needs a 'properties.group.id'":     someTopic.with("scan.startup.mode=group-offsets"),
 		"timestamp-millis': it is required": someTopic.with("scan.startup.mode=timestamp"),

@@ -14,7 +14,7 @@ import (
 
 // A parquetEncoder shreds rows into the values of leaves.
 type parquetEncoder struct {
-	writer  *parquet.Writer
+	writer  *parquet.GenericWriter[any]
 	shred   func(r row.Row, at levels) error
 	leaves  [][]parquet.Value // of the current row
 	rows    [1]parquet.Row
@@ -33,7 +33,7 @@ func (f parquetFormat) NewFileEncoder(file io.Writer) (_ format.FileEncoder[row.
 	e := new(parquetEncoder)
 	var root parquet.Node
 	root, e.shred = e.group(f.columns, 0)
-	e.writer = parquet.NewWriter(file, parquet.NewSchema("record", root), parquet.Compression(f.codec), parquet.WriteBufferSize(0))
+	e.writer = parquet.NewGenericWriter[any](file, parquet.NewSchema("record", root), parquet.Compression(f.codec), parquet.WriteBufferSize(0))
 	return e, nil
 }
 

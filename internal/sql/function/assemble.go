@@ -106,3 +106,23 @@ func Field(e *expr.Expr, i int) *expr.Expr {
 	}
 	return expr.NewCall(&expr.Func{Name: "FIELD", Detail: strconv.Itoa(i), New: sharedKernel(kernel)}, e.Type.Fields[i].Type, e)
 }
+
+// Elements returns an ARRAY with each element of a MULTISET, as often as it is there.
+func Elements(multiset *expr.Expr) *expr.Expr {
+	return expr.NewCall(&expr.Func{Name: "ELEMENTS", New: func() expr.Kernel {
+		var b row.Builder
+		return expr.Unary(func(text string) (string, error) {
+			b.Begin(1)
+			counts, size := row.Row(text), 0
+			for i := range counts.Len() {
+				for range counts.Word(2*i + 2) {
+					if size += counts.Size(2*i + 1); size > row.MaxSize {
+						return "", errTooLarge
+					}
+					b.Copy(b.Grow(1), counts, 2*i+1)
+				}
+			}
+			return string(b.EndArray()), nil
+		})
+	}}, types.ArrayOf(multiset.Type.Key()), multiset)
+}

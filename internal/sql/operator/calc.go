@@ -148,9 +148,9 @@ func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T
 		b := open()
 		c.AllInputsTimed = o.In.Time != nil
 		c.OnOpen = append(c.OnOpen, func(context.Context) error { memory.Ballast(); return nil })
-		calc := o.compile(b.loader())
+		calc := o.compile(b.Load())
 		return func(batch []T, times []int64) {
-			f := calc.run(b.records(batch), times)
+			f := calc.run(b.Records(batch), times)
 			if f != nil && o.AtSource {
 				if place := c.Place(f.Position); place != "" {
 					c.Fail(fault.Permanent(fmt.Errorf("%s: %w", place, f)))

@@ -28,17 +28,17 @@ func (o Scan) Add(at Site) Stream {
 
 // A batcher lets programs read batches of T, on one goroutine.
 type batcher[T any] interface {
-	// loader returns the Load of a program.
-	loader() func(*expr.Expr) expr.Kernel
-	// records makes a batch the one that is loaded from, and returns the records to begin a program with.
-	records([]T) []row.Record
+	// Load returns the Load of a program.
+	Load() func(*expr.Expr) expr.Kernel
+	// Records makes a batch the one that is loaded from, and returns the records to begin a program with.
+	Records([]T) []row.Record
 }
 
 type rows struct{}
 
-func (rows) loader() func(*expr.Expr) expr.Kernel { return nil }
+func (rows) Load() func(*expr.Expr) expr.Kernel { return nil }
 
-func (rows) records(batch []row.Record) []row.Record { return batch }
+func (rows) Records(batch []row.Record) []row.Record { return batch }
 
 func scan[T any](o Scan, at Site, source connector.Source[T], open func() batcher[T]) *weir.Stream[T] {
 	var timings []weir.Timing[T]
@@ -66,14 +66,14 @@ type batch = connector.Batch[row.Record]
 
 func stamper[T any](o Scan, b batcher[T]) table.Converter[T, T] {
 	times, marks := expr.NewProgram(expr.Shape{Tail: o.Columns}), expr.NewProgram(expr.Shape{Tail: o.Columns, Time: o.TimeColumn})
-	times.Load, marks.Load = b.loader(), b.loader()
+	times.Load, marks.Load = b.Load(), b.Load()
 	at := times.Add(o.Time)
 	var mark *expr.Node
 	if o.Watermark != nil {
 		mark = marks.Add(o.Watermark)
 	}
 	return func(in, out *connector.Batch[T], place func(int) string) error {
-		records := b.records(in.Records)
+		records := b.Records(in.Records)
 		times.Begin(records, nil)
 		if f := times.Eval(at); f != nil {
 			return connector.Permanent(&connector.RecordError{Place: place(f.Position), Err: f})
@@ -95,7 +95,7 @@ func stamper[T any](o Scan, b batcher[T]) table.Converter[T, T] {
 		if out.Records = append(out.Records, in.Records[from:]...); mark == nil {
 			return nil
 		}
-		marks.Begin(b.records(out.Records), out.Times)
+		marks.Begin(b.Records(out.Records), out.Times)
 		if f := marks.Eval(mark); f != nil {
 			return connector.Permanent(f)
 		}

@@ -54,9 +54,9 @@ type valueBatcher[U any] struct {
 	blank []row.Record
 }
 
-func (b *valueBatcher[U]) loader() func(*expr.Expr) expr.Kernel { return b.Kernel }
+func (b *valueBatcher[U]) Load() func(*expr.Expr) expr.Kernel { return b.Kernel }
 
-func (b *valueBatcher[U]) records(batch []U) []row.Record {
+func (b *valueBatcher[U]) Records(batch []U) []row.Record {
 	b.Batch, b.blank = batch, slices.Grow(b.blank[:0], len(batch))[:len(batch)]
 	for i := 0; b.kind != nil && i < len(batch); i++ {
 		b.blank[i].Kind = b.kind(&batch[i])

@@ -85,7 +85,7 @@ var tableExamples = []example{
 		"WindowTable{Function:CUMULATE Input:Select{[1]} Time:ts Intervals:[a, b, c]}"},
 	{"SESSION(TABLE t PARTITION BY (a, b), DESCRIPTOR(ts), g)",
 		"WindowTable{Function:SESSION Input:t Partition:[a, b] Time:ts Intervals:[g]}"},
-	{"SESSION(DATA => TABLE t PARTITION BY a, GAP => g, TIMECOL => DESCRIPTOR(ts))",
+	{"SESSION(DATA => TABLE t PARTITION BY a, `GAP` => g, TIMECOL => DESCRIPTOR(ts))",
 		"WindowTable{Function:SESSION Input:t Partition:[a] Time:ts Intervals:[g]}"},
 }
 

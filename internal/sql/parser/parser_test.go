@@ -160,9 +160,9 @@ func TestDamagedScripts(t *testing.T) {
 		for _, e := range c.examples {
 			text := fmt.Sprintf(c.text, e.text)
 			for i := range len(text) {
-				parse(t, text[:i])
-				parse(t, text[:i]+text[i+1:])
-				parse(t, text[:i]+text[scan(text, i).to:])
+				_, _ = parse(t, text[:i])
+				_, _ = parse(t, text[:i]+text[i+1:])
+				_, _ = parse(t, text[:i]+text[scan(text, i).to:])
 			}
 		}
 	}
@@ -178,7 +178,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(strings.Replace(e.text, "^", "", 1))
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		parse(t, text)
+		_, _ = parse(t, text)
 		Complete(text)
 	})
 }

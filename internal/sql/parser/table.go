@@ -165,7 +165,11 @@ func (p *parser) windowTable() *ast.WindowTable {
 	parenList(p, func() int {
 		at := p.here()
 		if p.peek(1).key == "=>" {
-			position = slices.Index(parameters, p.expectAny(parameters...))
+			if position = slices.Index(parameters, p.tok.value); position >= 0 && p.tok.isName() { // in backticks, as OFFSET is in Flink
+				p.next()
+			} else {
+				position = slices.Index(parameters, p.expectAny(parameters...))
+			}
 			p.next()
 		}
 		switch {

@@ -27,14 +27,12 @@ func (p *parser) columnType() (t types.Type, notNull bool) {
 		case p.accept("ARRAY"):
 			t = types.ArrayOf(t)
 		case p.accept("MULTISET"):
-			t = multisetOf(t)
+			t = types.MultisetOf(t)
 		default:
 			return t, notNull
 		}
 	}
 }
-
-func multisetOf(element types.Type) types.Type { return types.MapOf(element, types.Of(types.Int)) }
 
 func (p *parser) baseType() types.Type {
 	if kind, ok := simpleTypes[p.tok.key]; ok {
@@ -63,7 +61,7 @@ func (p *parser) baseType() types.Type {
 	case p.accept("ARRAY"):
 		return types.ArrayOf(between(p, "<", ">", p.dataType))
 	case p.accept("MULTISET"):
-		return multisetOf(between(p, "<", ">", p.dataType))
+		return types.MultisetOf(between(p, "<", ">", p.dataType))
 	case p.accept("MAP"):
 		return between(p, "<", ">", func() types.Type {
 			key := p.dataType()

@@ -85,6 +85,14 @@ func (r Row) Text(i int) string {
 // Row returns field i as a row, an array or a map.
 func (r Row) Row(i int) Row { return Row(r.Text(i)) }
 
+// Size returns the bytes that field i takes.
+func (r Row) Size(i int) int {
+	if r[i*slotSize] == tagBeyond {
+		return slotSize + len(r.Text(i))
+	}
+	return slotSize
+}
+
 // Len returns the number of an array's elements, or of a map's entries.
 func (r Row) Len() int { return int(r.Word(0)) }
 

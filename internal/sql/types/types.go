@@ -98,6 +98,7 @@ type Type struct {
 	Scale     int
 	Fixed     bool    // CHAR or BINARY, which a cast pads
 	Fields    []Field // of a Row; the element of an Array; the key and the value of a Map
+	Counts    bool    // of a Map that is a MULTISET
 	GoType    string  // of a Raw
 }
 
@@ -121,7 +122,14 @@ func TimeOf(k Kind, precision int) Type { return Type{Kind: k, Precision: precis
 // ArrayOf returns ARRAY<element>.
 func ArrayOf(element Type) Type { return Type{Kind: Array, Fields: []Field{{Type: element}}} }
 
-// MapOf returns MAP<key, value>. A MULTISET is a map to INT.
+// MultisetOf returns MULTISET<element>, which is a map to INT in all but UNNEST.
+func MultisetOf(element Type) Type {
+	t := MapOf(element, Of(Int))
+	t.Counts = true
+	return t
+}
+
+// MapOf returns MAP<key, value>.
 func MapOf(key, value Type) Type { return Type{Kind: Map, Fields: []Field{{Type: key}, {Type: value}}} }
 
 // RowOf returns ROW<fields>.
