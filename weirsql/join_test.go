@@ -147,11 +147,10 @@ func TestLookupJoin(t *testing.T) {
 
 func TestJoinsThatCouldGoWrongAreRefused(t *testing.T) {
 	for sql, want := range map[string]string{
-		"SELECT a.v FROM a JOIN b FOR SYSTEM_TIME AS OF a.ts ON a.k = b.k":                  "has no versions",
-		"SELECT a.v FROM a JOIN b FOR SYSTEM_TIME AS OF a.pt ON a.k = b.k":                  "cannot be looked up",
-		"SELECT a.v FROM a JOIN upserts FOR SYSTEM_TIME AS OF a.ts u ON a.v = u.v":          "lacks k",
-		"SELECT c.v FROM changing c JOIN upserts FOR SYSTEM_TIME AS OF c.ts u ON c.k = u.k": "the left side is updated",
-		"SELECT c.v FROM changing c JOIN a ON c.k = a.k AND RAND() * c.v < a.v":             "may differ when a row is retracted",
+		"SELECT a.v FROM a JOIN b FOR SYSTEM_TIME AS OF a.ts ON a.k = b.k":         "has no versions",
+		"SELECT a.v FROM a JOIN b FOR SYSTEM_TIME AS OF a.pt ON a.k = b.k":         "cannot be looked up",
+		"SELECT a.v FROM a JOIN upserts FOR SYSTEM_TIME AS OF a.ts u ON a.v = u.v": "lacks k",
+		"SELECT c.v FROM changing c JOIN a ON c.k = a.k AND RAND() * c.v < a.v":    "may differ when a row is retracted",
 	} {
 		mentions(t, refusal(t, sql), want)
 	}
@@ -162,4 +161,32 @@ func TestUnnestRepeatsTheElementsOfAMultiset(t *testing.T) {
 		SELECT x, n FROM (SELECT COLLECT(v) AS vs FROM (VALUES 'a', 'b', 'a') AS t (v)), UNNEST(vs) WITH ORDINALITY AS u (x, n)`)
 	must(t, err)
 	same(t, sorted(got), "[+I[a,1] +I[a,2] +I[b,3]]")
+}
+
+func TestRetractionGetsTheMatchesThatItsRowGot(t *testing.T) {
+	query("SELECT c.v, u.v FROM changing c LEFT JOIN upserts FOR SYSTEM_TIME AS OF c.ts u ON c.k = u.k").verify(t, `
+		upserts +I x 10 1s
+		changing +I x 1 2s
+		upserts +U x 20 3s
+		changing until 5s
+		upserts until 5s => +I[1,10]
+		changing -U x 1 2s => -U[1,10]
+		changing +U x 2 6s
+		end => +U[2,20]`)
+	names := fmt.Sprintf(`CREATE TABLE names (id BIGINT, name STRING) WITH ('connector' = 'filesystem', 'format' = 'csv', 'path' = '%s');`,
+		fileOf(t, "names.csv", "2,two\n2,deux\n"))
+	query(names+"SELECT v, name FROM upserts u LEFT JOIN names FOR SYSTEM_TIME AS OF u.pt ON v = id").verify(t, `
+		upserts +I x 2 ~> +I[2,two] +I[2,deux]
+		upserts +U x 3 ~> -U[2,two] -U[2,deux] +U[3,NULL]
+		upserts -D x 3 => -D[3,NULL]
+		entries 0`)
+}
+
+func TestComparisonWithAnyOrAllOfASubquery(t *testing.T) {
+	got, err := answer(t, `SET 'execution.runtime-mode' = 'batch';
+		CREATE VIEW few (n) AS VALUES 2, 3; CREATE VIEW gappy (n) AS VALUES 2, CAST(NULL AS INT);
+		SELECT v, v > ALL (SELECT n FROM few), v >= ANY (SELECT n FROM few), v > ALL (SELECT n FROM gappy), v < ALL (SELECT n FROM few WHERE n > 5)
+		FROM (VALUES 1, 3, 4) AS t (v)`)
+	must(t, err)
+	same(t, sorted(got), "[+I[1,false,false,false,true] +I[3,false,true,NULL,true] +I[4,true,true,NULL,true]]")
 }

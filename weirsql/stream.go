@@ -102,7 +102,7 @@ func results[T, U any](s *Session, text string, mayUpdate bool, rowOf func(*U, K
 }
 
 func (s *Session) query(text string) (q session.Query, p planner.Plan, err error) {
-	statement, err := parseOne(text)
+	statement, err := s.parseOne(text)
 	if err != nil {
 		return q, p, err
 	}

@@ -295,3 +295,30 @@ func TestHostZoneChangesNothing(t *testing.T) {
 		t.Errorf("%v:\n%s", err, output)
 	}
 }
+
+func TestWindowSurvivesGroupingSets(t *testing.T) {
+	query(`SELECT k, n FROM (SELECT window_start, window_end, k, COUNT(*) AS n FROM TUMBLE(TABLE a, DESCRIPTOR(ts), INTERVAL '10' SECOND)
+		GROUP BY window_start, window_end, ROLLUP (k)) QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY n DESC) <= 2`).verify(t, `
+		a +I x 1 1s
+		a +I x 1 2s
+		a +I y 1 3s
+		a until 10s ~> +I[NULL,3] +I[x,2]
+		entries 0`)
+}
+
+func TestLastRowOfAWindowIsTheLaterOfTwoAtOneTime(t *testing.T) {
+	query(`SELECT v FROM TUMBLE(TABLE a, DESCRIPTOR(ts), INTERVAL '10' SECOND)
+		QUALIFY ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY ts DESC) = 1`).run(t, `
+		a +I x 1 5s
+		a +I x 2 5s
+		a +I x 3 4s
+		a until 10s => +I[2]`)
+}
+
+func TestCurrentWatermarkFiltersLateRows(t *testing.T) {
+	query("SELECT v, CURRENT_WATERMARK(ts) FROM a WHERE CURRENT_WATERMARK(ts) IS NULL OR ts > CURRENT_WATERMARK(ts)").run(t, `
+		a +I x 1 5s => +I[1,NULL]
+		a until 10s
+		a +I x 2 10s
+		a +I x 3 11s => +I[3,10s]`)
+}

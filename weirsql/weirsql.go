@@ -13,7 +13,6 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/sql/ast"
-	"github.com/weir/weir/internal/sql/parser"
 	"github.com/weir/weir/internal/sql/planner"
 	"github.com/weir/weir/internal/sql/session"
 )
@@ -56,7 +55,7 @@ func standIn[T any](job *weir.Job) *weir.Stream[T] {
 func (s *Session) Exec(script string) { s.check(s.exec(script)) }
 
 func (s *Session) exec(script string) error {
-	statements, err := parser.Parse(&ast.Source{Text: script})
+	statements, err := s.session.Parse(&ast.Source{Text: script})
 	for i := 0; err == nil && i < len(statements); i++ {
 		var o session.Outcome
 		if o, err = s.session.Execute(statements[i]); o.Query != nil || o.Shows {
@@ -70,8 +69,8 @@ func (s *Session) exec(script string) error {
 	return err
 }
 
-func parseOne(text string) (ast.Statement, error) {
-	statements, err := parser.Parse(&ast.Source{Text: text})
+func (s *Session) parseOne(text string) (ast.Statement, error) {
+	statements, err := s.session.Parse(&ast.Source{Text: text})
 	if err != nil {
 		return nil, err
 	} else if len(statements) != 1 {
@@ -82,7 +81,7 @@ func parseOne(text string) (ast.Statement, error) {
 
 // Explain returns the operators that a query or an INSERT would have, and adds nothing to the job.
 func (s *Session) Explain(statement string) (string, error) {
-	parsed, err := parseOne(statement)
+	parsed, err := s.parseOne(statement)
 	if err != nil {
 		return "", err
 	}

@@ -20,7 +20,6 @@ import (
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/sql/ast"
 	"github.com/weir/weir/internal/sql/display"
-	"github.com/weir/weir/internal/sql/parser"
 	"github.com/weir/weir/internal/sql/planner"
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/sql/session"
@@ -85,7 +84,7 @@ func (c *sqlClient) runScript(ctx context.Context, sources ...*ast.Source) (fini
 func (c *sqlClient) check(sources []*ast.Source) (tasks []task, err error) {
 	var previous *task // the latest job
 	for _, source := range sources {
-		statements, err := parser.Parse(source)
+		statements, err := c.session.Parse(source)
 		if err != nil {
 			return nil, err
 		}

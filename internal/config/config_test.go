@@ -39,7 +39,7 @@ func defaults() Settings {
 		Parallelism: runtime.GOMAXPROCS(0), BufferTimeout: 100 * time.Millisecond,
 		Interval: time.Second, Timeout: 10 * time.Minute, MaxConcurrent: 1, Retained: 1, Incremental: true,
 		InlineThreshold: 20 << 10, Restart: restart.Default(),
-		SQL: SQL{Zone: time.UTC, Size: -1, ResultRows: 1_000_000},
+		SQL:       SQL{Zone: time.UTC, Size: -1, ResultRows: 1_000_000},
 		LocalDirs: []string{filepath.Join(os.TempDir(), fmt.Sprint("weir-", os.Getuid()), "localState")},
 		StateDirs: []string{filepath.Join(os.TempDir(), fmt.Sprint("weir-", os.Getuid()), "state")},
 		Remote: RemoteState{

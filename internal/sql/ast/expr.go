@@ -112,6 +112,8 @@ type Subquery struct {
 	Query  *Query
 	Exists bool
 	In     Expr
+	// Operator is that of x > ANY (query) and its kin, or empty for =. ALL is written with NOT.
+	Operator string
 }
 
 // A Window is what follows OVER.

@@ -68,9 +68,11 @@ type Drop struct {
 // Insert is INSERT INTO.
 type Insert struct {
 	Span
-	Table   TableName
-	Columns []Ident
-	Query   *Query
+	Table TableName
+	// Partition names partition columns, each with its constant value or else none.
+	Partition []Item
+	Columns   []Ident
+	Query     *Query
 }
 
 // A StatementSet is EXECUTE STATEMENT SET BEGIN … END, or BEGIN STATEMENT SET; … END.

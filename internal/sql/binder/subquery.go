@@ -1,6 +1,7 @@
 package binder
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weir/weir/internal/sql/aggregate"
@@ -54,7 +55,7 @@ func (b *binder) subquery(e *ast.Subquery, c context, loose, negated bool) *expr
 	b.asked = around
 	whole, values := oneRow(q)
 	var left []*expr.Expr
-	if row, ok := e.In.(*ast.Call); ok && row.Name == "ROW" && len(q.Values) > 1 {
+	if row, ok := e.In.(*ast.Call); ok && row.Name == "ROW" && e.Operator == "" && len(q.Values) > 1 {
 		left = b.exprs(row.Args, c)
 	} else if e.In != nil {
 		left = []*expr.Expr{b.expr(e.In, c)}
@@ -67,7 +68,7 @@ func (b *binder) subquery(e *ast.Subquery, c context, loose, negated bool) *expr
 	case len(q.Values) != max(len(left), 1):
 		ast.Fail(q.At, "the subquery has %s, and must have %d", words.Count(len(q.Values), "column"), max(len(left), 1))
 	case whole == nil && e.In != nil:
-		return b.in(e.Span, c, left, q, loose, negated)
+		return b.in(e, c, left, q, loose, negated)
 	case whole == nil:
 		single, _ := aggregate.Builtin(aggregate.Single)(aggregate.Request{Name: aggregate.Single, Args: q.Values})
 		single.At, values = e.Span, []*expr.Expr{b.column(q.Names[0], single.Type)}
@@ -79,7 +80,7 @@ func (b *binder) subquery(e *ast.Subquery, c context, loose, negated bool) *expr
 	if e.In == nil {
 		return values[0]
 	}
-	equal := expr.New(expr.And, b.pairwise(e.Span, "=", left, values)...)
+	equal := expr.New(expr.And, b.pairwise(e.Span, cmp.Or(e.Operator, "="), left, values)...)
 	if negated {
 		return b.call(e.Span, "NOT", equal)
 	}
@@ -121,9 +122,10 @@ func padded(n *plan.Join) *plan.Aggregate {
 	return nil
 }
 
-// in is true if a row is equal, and otherwise NULL if one might be.
-func (b *binder) in(at ast.Span, c context, left []*expr.Expr, q plan.Query, loose, negated bool) *expr.Expr {
-	equal := b.pairwise(at, "=", left, q.Values)
+// in is true if a row compares as asked, and otherwise NULL if one might.
+func (b *binder) in(e *ast.Subquery, c context, left []*expr.Expr, q plan.Query, loose, negated bool) *expr.Expr {
+	at := e.Span
+	equal := b.pairwise(at, cmp.Or(e.Operator, "="), left, q.Values)
 	marks := []*expr.Expr{b.mark(c, q, equal...)}
 	switch {
 	case loose && !negated:

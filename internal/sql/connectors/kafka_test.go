@@ -43,7 +43,8 @@ func onEachBroker(t *testing.T, test func(topic)) {
 		t.Run(name, func(t *testing.T) {
 			k := topic{T: t, address: address(t), name: "t" + rand.Text()}
 			var err error
-			k.client, err = kgo.NewClient(kgo.SeedBrokers(k.address), kgo.DefaultProduceTopic(k.name), kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())
+			k.client, err = kgo.NewClient(kgo.SeedBrokers(k.address), kgo.DefaultProduceTopic(k.name), kgo.UnknownTopicRetries(-1),
+				kgo.MetadataMinAge(10*time.Millisecond), kgo.DisableClientMetrics())
 			must(t, err)
 			t.Cleanup(k.client.Close)
 			_, err = kadm.NewClient(k.client).CreateTopic(t.Context(), 1, 1, nil, k.name)

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"time"
@@ -61,6 +62,7 @@ func init() {
 	}
 
 	instant := func(now int64) int64 { return now }
+	builtins["CURRENT_WATERMARK"] = currentWatermark
 	declare("NOW CURRENT_TIMESTAMP CURRENT_ROW_TIMESTAMP PROCTIME", "", clockReader(types.TimeOf(types.TimestampLTZ, 3), false, instant))
 	declare("LOCALTIMESTAMP", "", clockReader(types.TimeOf(types.Timestamp, 3), true, instant))
 	declare("LOCALTIME CURRENT_TIME", "", clockReader(types.Of(types.Time), true, func(now int64) int64 {
@@ -133,4 +135,15 @@ func clockReader(result types.Type, local bool, of func(now int64) int64) func(f
 			}
 		})
 	}
+}
+
+// currentWatermark is a call that only an operator can evaluate.
+func currentWatermark(c call) (*expr.Expr, error) {
+	if len(c.args) != 1 || !c.args[0].Type.Kind.IsTimestamp() {
+		return nil, c.misfit("a time attribute")
+	}
+	kernel := func(_ []*row.Vector, _ *row.Vector, sel []int32) (int32, error) {
+		return sel[0], errors.New("CURRENT_WATERMARK can be used only on a table of inserts, and not in a join's condition or a table's time")
+	}
+	return expr.NewCall(&expr.Func{Name: c.name, Stability: expr.Clock, New: sharedKernel(kernel)}, types.TimeOf(c.args[0].Type.Kind, 3), c.args...), nil
 }

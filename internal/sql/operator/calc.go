@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/row"
+	"github.com/weir/weir/internal/watermark"
 )
 
 // A Calc filters records and computes new ones.
@@ -78,9 +79,7 @@ type calc struct {
 
 func (o Calc) compile(load func(*expr.Expr) expr.Kernel) *calc {
 	c := &calc{Program: expr.NewProgram(o.In)}
-	if c.Load = load; load != nil {
-		o.In.Tail = nil // no record has such a row to pass on
-	}
+	c.Load = load
 	for _, f := range o.Filters {
 		c.filters = append(c.filters, c.Add(f))
 	}
@@ -148,7 +147,13 @@ func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T
 		b := open()
 		c.AllInputsTimed = o.In.Time != nil
 		c.OnOpen = append(c.OnOpen, func(context.Context) error { memory.Ballast(); return nil })
-		calc := o.compile(b.Load())
+		load := b.Load()
+		calc := o.compile(func(e *expr.Expr) expr.Kernel {
+			if e.Is("CURRENT_WATERMARK") {
+				return watermarkOf(c)
+			}
+			return load(e)
+		})
 		return func(batch []T, times []int64) {
 			f := calc.run(b.Records(batch), times)
 			if f != nil && o.AtSource {
@@ -162,101 +167,13 @@ func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T
 	})
 }
 
-// A Condition is what a join asks of a pair of rows besides its key. The left row is the Head.
-type Condition struct {
-	Shape   expr.Shape
-	Filters []*expr.Expr
-}
-
-// A matcher collects pairs, to try a condition on them together.
-type matcher struct {
-	*calc
-	c     *engine.Context
-	pairs []row.Record
-}
-
-// maxPairs is how many pairs are tried at a time.
-const maxPairs = 1024
-
-func (o Condition) compile(c *engine.Context) *matcher {
-	return &matcher{calc: Calc{In: o.Shape, Filters: o.Filters}.compile(nil), c: c}
-}
-
-// try returns the positions of the pairs that match, and forgets the pairs.
-func (m *matcher) try() []int32 {
-	check(m.c, m.filter(m.pairs, nil))
-	m.pairs = m.pairs[:0]
-	return m.Selected()
-}
-
-func (m *matcher) matches(left, right row.Row) bool {
-	if len(m.filters) == 0 {
-		return true
+func watermarkOf(c *engine.Context) expr.Kernel {
+	return func(_ []*row.Vector, out *row.Vector, sel []int32) (int32, error) {
+		const lastMilli = 253402300799999 // of the year 9999
+		at := c.Watermark()
+		for _, i := range sel {
+			out.Null[i], out.Words[i] = at == watermark.None, min(at, lastMilli)*calendar.Milli
+		}
+		return 0, nil
 	}
-	m.pairs = append(m.pairs, row.Record{Head: left, Tail: right})
-	return len(m.try()) > 0
-}
-
-// An Unnest repeats Tail for each element of the array or map in Head. The new Head is the element,
-// or a key and its value, and then its position.
-type Unnest struct {
-	Map bool
-	// Outer keeps a record for which there is none, with NULLs.
-	Outer bool
-}
-
-// Add implements [Operator].
-func (o Unnest) Add(at Site) Stream {
-	return chain(at, at.Inputs[0], func(_ *engine.Context, out *output) engine.Receiver[row.Record] {
-		var b row.Builder
-		width := 1
-		if o.Map {
-			width = 2
-		}
-		none := row.Nulls(width + 1)
-		return func(records []row.Record, times []int64) {
-			for i, r := range records {
-				all, n := r.Head.Row(0), 0
-				if !r.Head.IsNull(0) {
-					n = all.Len()
-				}
-				if r.Head = none; n == 0 && o.Outer {
-					out.EmitAt(r, times[i])
-				}
-				for k := range n {
-					b.Begin(width + 1)
-					for field := range width {
-						b.Copy(field, all, 1+k*width+field)
-					}
-					b.SetWord(width, int64(k+1))
-					r.Head = b.End()
-					out.EmitAt(r, times[i])
-				}
-			}
-		}
-	})
-}
-
-// Upserts turns changes into those of a table whose key is in Head. The first half of an update
-// goes if the second follows with the same key, and otherwise deletes.
-type Upserts struct{ KeepKey bool }
-
-// Add implements [Operator].
-func (o Upserts) Add(at Site) Stream {
-	return chain(at, at.Inputs[0], func(_ *engine.Context, out *output) engine.Receiver[row.Record] {
-		return func(records []row.Record, times []int64) {
-			for i, r := range records {
-				if r.Kind == row.Before {
-					if i+1 < len(records) && records[i+1].Head == r.Head && !records[i+1].Kind.Retracts() {
-						continue
-					}
-					r.Kind = row.Delete
-				}
-				if !o.KeepKey {
-					r.Head = ""
-				}
-				out.EmitAt(r, times[i])
-			}
-		}
-	})
 }

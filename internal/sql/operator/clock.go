@@ -78,6 +78,7 @@ type moment struct {
 type timed struct {
 	Row     row.Row
 	Matched bool
+	Kind    row.Kind
 }
 
 func (s *subtask) newTimeline(name string) timeline {

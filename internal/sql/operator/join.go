@@ -48,14 +48,17 @@ type Joining struct {
 	Condition
 	// Strict lists the fields of the key in which a NULL matches nothing.
 	Strict []int
+	// Gathers has a join with a table as of some time emit, for [Recall], each left row once, with an array of its matches.
+	Gathers bool
 }
 
 type joiner struct {
 	Joining
 	*matcher
 	*output
-	nulls [2]row.Row
-	marks [2]row.Row
+	nulls    [2]row.Row
+	marks    [2]row.Row
+	gathered row.Builder
 }
 
 func (j Joining) compile(c *engine.Context, out *output) *joiner {

@@ -64,7 +64,7 @@ func (j *intervalJoin) take(side int, r row.Record) bool {
 				j.Emit(pair(side, r.Tail, other.Row, row.Insert))
 			}
 			if !other.Matched && j.Kind.Tracks(1-side) {
-				others.Put(other.moment, timed{other.Row, true})
+				others.Put(other.moment, timed{Row: other.Row, Matched: true})
 				j.alone(1-side, other.Row, true, row.Insert)
 			}
 		}
@@ -84,7 +84,7 @@ func (j *intervalJoin) take(side int, r row.Record) bool {
 	if matched || over {
 		j.alone(side, r.Tail, matched, row.Insert)
 	}
-	if !over && j.sides[side].add(now, timed{r.Tail, matched}) {
+	if !over && j.sides[side].add(now, timed{Row: r.Tail, Matched: matched}) {
 		j.clock.set(last)
 	}
 	return !over
@@ -119,11 +119,11 @@ func (o TemporalJoin) Add(at Site) Stream {
 		clock = s.newClock(false, func(int64) {
 			passed := clock.passed()
 			next, more := waiting.drain(passed, func(at int64, left timed) {
-				if _, v, ok := versions.Floor(&at); ok && !v.Deleted && j.matches(left.Row, v.Row) {
-					j.Emit(pair(0, left.Row, v.Row, row.Insert))
-				} else {
-					j.alone(0, left.Row, false, row.Insert)
+				var found []row.Row
+				if _, v, ok := versions.Floor(&at); ok && !v.Deleted {
+					found = []row.Row{v.Row}
 				}
+				j.lookedUp(row.Record{Tail: left.Row, Kind: left.Kind}, found, at)
 			})
 			if more {
 				clock.set(next)
@@ -136,8 +136,8 @@ func (o TemporalJoin) Add(at Site) Stream {
 		})
 		return []handler{func(r row.Record) {
 			if j.hopeless(r.Head) {
-				j.alone(0, r.Tail, false, row.Insert)
-			} else if waiting.add(clock.now(), timed{Row: r.Tail}) {
+				j.lookedUp(r, nil, clock.now())
+			} else if waiting.add(clock.now(), timed{Row: r.Tail, Kind: r.Kind}) {
 				clock.set(clock.now())
 			}
 		}, func(r row.Record) {

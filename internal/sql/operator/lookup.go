@@ -50,16 +50,24 @@ func (o LookupJoin) Add(at Site) Stream {
 	})
 }
 
+// lookedUp emits what a left row, in Tail, gives with the rows that a table has for its key.
 func (j *joiner) lookedUp(r row.Record, rows []row.Row, time int64) {
-	matched := false
+	emit, matched := func(right row.Row) { j.EmitAt(pair(0, r.Tail, right, r.Kind), time) }, false
+	if j.Gathers {
+		j.gathered.Begin(1)
+		emit = func(right row.Row) { j.gathered.SetRow(j.gathered.Grow(1), right) }
+	}
 	for _, found := range rows {
 		if j.matches(r.Tail, found) {
 			matched = true
-			j.EmitAt(pair(0, r.Tail, found, r.Kind), time)
+			emit(found)
 		}
 	}
 	if !matched && j.Kind == Left {
-		j.EmitAt(pair(0, r.Tail, j.nulls[1], r.Kind), time)
+		emit(j.nulls[1])
+	}
+	if j.Gathers {
+		j.EmitAt(pair(0, r.Tail, j.gathered.EndArray(), r.Kind), time)
 	}
 }
 

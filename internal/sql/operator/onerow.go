@@ -1,8 +1,8 @@
 package operator
 
 import (
+	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/keyed"
-	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/row"
 )
 
@@ -95,26 +95,26 @@ func (Materialize) Add(at Site) Stream {
 	})
 }
 
-// Remember evaluates, for the changing rows in Head, what would differ the next time. A retraction gets
-// the values that its row got.
-type Remember struct {
-	Columns, Values []*expr.Expr
-}
+// Upserts turns changes into those of a table whose key is in Head. The first half of an update
+// goes if the second follows with the same key, and otherwise deletes.
+type Upserts struct{ KeepKey bool }
 
 // Add implements [Operator].
-func (o Remember) Add(at Site) Stream {
-	return at.shuffle(func(s *subtask) []handler {
-		given := maps[uint64, row.Row](s, "values", s.ttl)
-		calc := Calc{In: expr.Shape{Head: o.Columns}, Out: expr.Shape{Tail: o.Values}}.compile(nil)
-		return []handler{func(r row.Record) {
-			if !r.Kind.Retracts() {
-				check(s.Context, calc.run([]row.Record{r}, []int64{0}))
-				keyed.Append(given, calc.records[0].Tail)
-				s.emit(r.Head, calc.records[0].Tail, r.Kind)
-			} else if i, values, ok := given.Floor(nil); ok {
-				given.Delete(i)
-				s.emit(r.Head, values, r.Kind)
+func (o Upserts) Add(at Site) Stream {
+	return chain(at, at.Inputs[0], func(_ *engine.Context, out *output) engine.Receiver[row.Record] {
+		return func(records []row.Record, times []int64) {
+			for i, r := range records {
+				if r.Kind == row.Before {
+					if i+1 < len(records) && records[i+1].Head == r.Head && !records[i+1].Kind.Retracts() {
+						continue
+					}
+					r.Kind = row.Delete
+				}
+				if !o.KeepKey {
+					r.Head = ""
+				}
+				out.EmitAt(r, times[i])
 			}
-		}}
+		}
 	})
 }

@@ -36,7 +36,9 @@ type batcher[T any] interface {
 
 type rows struct{}
 
-func (rows) Load() func(*expr.Expr) expr.Kernel { return nil }
+func (rows) Load() func(*expr.Expr) expr.Kernel {
+	return func(*expr.Expr) expr.Kernel { return nil }
+}
 
 func (rows) Records(batch []row.Record) []row.Record { return batch }
 

@@ -107,3 +107,9 @@ func (s *shelf) trim(n int) (r row.Row, ok bool) {
 	place, r, _ := s.Floor(nil)
 	return r, s.Delete(place)
 }
+
+// endsLevel reports whether the last row is level with r.
+func (s *shelf) endsLevel(r row.Row) bool {
+	_, last, ok := s.Floor(nil)
+	return ok && s.compare(last, r) == 0
+}

@@ -20,6 +20,8 @@ type Sorted struct {
 	Windowed bool
 	// Limit, unless it is zero, is how many rows of a key are wanted.
 	Limit int
+	// Last, with a Limit of 1, keeps the later of two rows that are level.
+	Last bool
 }
 
 // An Edge is an end of a frame.
@@ -53,7 +55,9 @@ func (o Sorted) Add(at Site) Stream {
 					return
 				}
 			}
-			if trims && w.shelf.full(o.Limit, r.Tail) {
+			if trims && o.Last && w.shelf.endsLevel(r.Tail) {
+				w.shelf.Clear()
+			} else if trims && w.shelf.full(o.Limit, r.Tail) {
 				return
 			}
 			if w.shelf.apply(r); trims {

@@ -37,7 +37,10 @@ func (v ValuesOf[U]) Scan(o Scan, at Site) func(Calc) Operator {
 	if v.Stream == nil {
 		v.Stream = scan(o, at, v.Own, open)
 	}
-	return func(c Calc) Operator { return valueCalc[U]{c, v.Stream, open} }
+	return func(c Calc) Operator {
+		c.In.Tail = nil // no record has such a row to pass on
+		return valueCalc[U]{c, v.Stream, open}
+	}
 }
 
 type valueCalc[U any] struct {

@@ -175,10 +175,8 @@ var mistakes = []example{
 	{"SELECT * FROM t ^MATCH_RECOGNIZE ()", "Weir does not have MATCH_RECOGNIZE"},
 	{"SELECT * FROM t, ^LATERAL TABLE(f(a))", "Weir does not have LATERAL TABLE"},
 	{"SELECT * FROM TABLE(^f(a))", "Weir does not have the table function f"},
-	{"SELECT a > ^ALL (SELECT 1)", "Weir does not have > ALL"},
 	{"SELECT CAST(a AS TIMESTAMP ^WITH TIME ZONE)", "Weir does not have TIMESTAMP WITH TIME ZONE"},
 	{"^INSERT OVERWRITE t SELECT 1", "Weir does not have INSERT OVERWRITE"},
-	{"INSERT INTO t ^PARTITION (a = 1) SELECT 1", "Weir does not have a static PARTITION"},
 	{"CREATE TEMPORARY SYSTEM ^FUNCTION f AS 'F'", "Weir does not have CREATE FUNCTION"},
 	{"^DELETE FROM t", "Weir does not have DELETE"},
 }

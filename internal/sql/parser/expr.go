@@ -74,6 +74,8 @@ func (p *parser) negateIf(not bool, e ast.Expr) ast.Expr {
 	return p.call(e.Where().From, "NOT", e)
 }
 
+var opposite = map[string]string{"=": "<>", "<>": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
 // operation reads an operator and what follows it.
 func (p *parser) operation(from int, left ast.Expr, l level) ast.Expr {
 	switch {
@@ -85,11 +87,14 @@ func (p *parser) operation(from int, left ast.Expr, l level) ast.Expr {
 	op := p.next().key
 	if l == comparisonLevel && p.isAny("ANY (", "SOME (", "ALL (") {
 		all := p.is("ALL")
-		if op != "=" && !all || op != "<>" && all {
-			p.lacks(op + " " + p.tok.key + "; it has = ANY, = SOME and <> ALL")
+		if p.next(); all {
+			op = opposite[op]
 		}
-		p.next()
-		return p.negateIf(all, p.in(from, left))
+		if op == "=" {
+			return p.negateIf(all, p.in(from, left))
+		}
+		query := between(p, "(", ")", p.query)
+		return p.negateIf(all, &ast.Subquery{Span: p.since(from), Query: query, In: left, Operator: op})
 	}
 	args := []ast.Expr{left, p.exprAt(l + 1)}
 	for l <= andLevel && p.accept(op) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/weir/weir/internal/sql/ast"
 )
 
 type tokenKind uint8
@@ -187,4 +189,20 @@ func Complete(text string) bool {
 		}
 	}
 	return last == ";" && !inSet
+}
+
+var hintPattern = regexp.MustCompile(`/\*\+\s*(\w+)`)
+
+// IgnoredHints returns the first word of each hint in a script, unless it is OPTIONS.
+func IgnoredHints(src *ast.Source) (all []ast.Ident) {
+	for at := 0; at < len(src.Text); {
+		t := scan(src.Text, at)
+		for _, m := range hintPattern.FindAllStringSubmatchIndex(src.Text[at:t.from], -1) {
+			if name := (ast.Span{Source: src, From: at + m[2], To: at + m[3]}); !strings.EqualFold(name.Text(), "OPTIONS") {
+				all = append(all, ast.Ident{Span: name, Name: name.Text()})
+			}
+		}
+		at = t.to
+	}
+	return all
 }

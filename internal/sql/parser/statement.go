@@ -74,8 +74,14 @@ func (p *parser) insert(from int) *ast.Insert {
 	p.refuse("INSERT OVERWRITE")
 	p.expect("INSERT INTO")
 	s := &ast.Insert{Table: *p.tableName()}
-	if p.is("PARTITION") {
-		p.lacks("a static PARTITION; select its values as columns")
+	if p.accept("PARTITION") {
+		s.Partition = parenList(p, func() (item ast.Item) {
+			item.Alias = new(p.ident())
+			if p.accept("=") {
+				item.Value = p.expr()
+			}
+			return item
+		})
 	}
 	if p.is("(") && p.peek(1).key != "(" && !queryWords[p.peek(1).key] {
 		s.Columns = p.columnNames()

@@ -2,14 +2,12 @@ package planner
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/operator"
 	"github.com/weir/weir/internal/sql/plan"
-	"github.com/weir/weir/internal/sql/types"
 )
 
 // An input is the records that an operator is given.
@@ -86,60 +84,4 @@ func (p *planning) deliver(r relation, values []*expr.Expr, parallelism int) inp
 	in := p.feed(r, expr.Shape{Head: key, Tail: values})
 	in.step, in.Head = p.chain(p.shuffle(in, parallelism), "Calc", "drop the key", operator.Calc{In: in.Shape, Out: expr.Shape{Tail: values}}, expr.Shape{Tail: values}), nil
 	return in
-}
-
-func (p *planning) unnest(n *plan.Unnest, need []*expr.Expr) relation {
-	r := p.lower(n.Input, append(without(need, n.Added), n.Value))
-	p.at = n.At
-	in := p.feed(r, expr.Shape{Head: []*expr.Expr{r.bind(n.Value)}, Tail: r.payload(need, r.updating)})
-	k := identify("unnest", "the elements "+expr.List(in.Head), []input{in}, fmt.Sprint(n.Outer))
-	out := expr.Shape{Tail: k.columns("row", in.Tail)}
-	for i, c := range n.Added {
-		out.Head = append(out.Head, k.column("element", expr.ID(strconv.Itoa(i)), c.Name, c.Type))
-	}
-	op := operator.Unnest{Map: n.Value.Type.Kind == types.Map, Outer: n.Outer}
-	result := k.relation(p.chain(in.step, "Unnest", "unnest "+expr.List(in.Head), op, out), out)
-	result.inherit(r, passage{in.Tail, out.Tail})
-	result.keepTime(r, passage{in.Tail, out.Tail})
-	result.define(n.Added, out.Head)
-	return result
-}
-
-func (p *planning) union(n *plan.Union, need []*expr.Expr) relation {
-	own := without(n.Own, without(n.Own, need))
-	type part struct {
-		relation
-		columns []*expr.Expr // for own
-		id      expr.ID
-	}
-	parts := plan.Map(n.Parts, func(q plan.Query) part {
-		columns := plan.Map(own, passage{n.Own, q.Values}.of)
-		r := p.lower(q.Node, columns)
-		columns = r.bindAll(columns)
-		return part{r, columns, expr.Hash(string(r.rows), idsOf(ordered(r.filters)), idsOf(ordered(columns)))}
-	})
-	p.at = n.At
-	slices.SortStableFunc(parts, func(a, b part) int { return cmp.Compare(a.id, b.id) })
-
-	// A column of the union means the list of its parts' columns.
-	meanings, known := make([]*expr.Expr, len(own)), relation{values: map[expr.ID]*expr.Expr{}}
-	for i, c := range own {
-		meanings[i] = expr.NewColumn(c.Name, c.Type, expr.ID(idsOf(plan.Map(parts, func(o part) *expr.Expr { return o.columns[i] }))))
-		if !slices.ContainsFunc(parts, func(o part) bool { return !isClock(o.columns[i]) || o.updating }) {
-			meanings[i] = parts[0].columns[i]
-		} else if !slices.ContainsFunc(parts, func(o part) bool { return !o.isTime(o.columns[i]) }) {
-			known.times = append(known.times, meanings[i])
-		}
-	}
-	known.define(own, meanings)
-	carried := known.payload(own, false)
-	k := identify("union", "the union", plan.Map(parts, func(o part) input {
-		return p.deliver(o.relation, passage{meanings, o.columns}.ofAll(carried), 0)
-	}))
-	out := expr.Shape{Tail: k.columns("row", carried)}
-	inputs := plan.Map(k.inputs, func(in input) *step { return in.step })
-	result := k.relation(p.share(&step{id: k.rows, op: operator.Union{}, inputs: inputs, text: "union"}), out)
-	result.inherit(known, passage{carried, out.Tail})
-	result.keepTime(known, passage{carried, out.Tail})
-	return result
 }

@@ -129,6 +129,7 @@ func (p *planning) sorted(o ordering, due *expr.Expr) relation {
 	op := operator.Sorted{
 		Sorting: operator.Sorting{Order: order, Updating: o.updating}, Aggregation: f.Aggregation, Analytics: f.operators(),
 		From: edge(o.From), To: edge(o.To), Windowed: due != nil, Limit: o.Limit,
+		Last: o.Limit == 1 && len(order) == 1 && order[0].Descending && order[0].Type.Kind.IsTimestamp(),
 	}
 	frame := fmt.Sprint(o.Rows, o.From.Unbounded, o.From.Offset, o.To.Unbounded, o.To.Offset, o.Limit)
 	out, through := p.emitted(o, f, "sort", op, due, orderDetail(order), orderDetail(op.From.Range), orderDetail(op.To.Range), frame)

@@ -63,7 +63,7 @@ func (j *joining) interval() (v interval, rest []*expr.Expr, ok bool) {
 // sameWindow reports whether only rows of one window can match.
 func (j joining) sameWindow() bool {
 	left, right := j.sides[0].window, j.sides[1].window
-	if left == nil || right == nil || left.due().Func.Detail != right.due().Func.Detail {
+	if left == nil || right == nil || !left.sameZone(right) {
 		return false
 	}
 	j.takeKeys(func(e equality) bool {
@@ -113,8 +113,6 @@ func (p *planning) asOf(j *joining, read []*expr.Expr) relation {
 	switch {
 	case j.Kind != operator.Inner && j.Kind != operator.Left:
 		ast.Fail(j.At, "FOR SYSTEM_TIME AS OF takes an inner or a left join")
-	case left.updating:
-		ast.Fail(j.At, "the left side is updated, and a retraction might find another version than its row did: use a join without FOR SYSTEM_TIME")
 	case isClock(at):
 		return p.lookup(j)
 	case !left.isTime(at):
@@ -131,9 +129,9 @@ func (p *planning) asOf(j *joining, read []*expr.Expr) relation {
 	if missing := without(right.key, j.key(1)); len(missing) > 0 {
 		ast.Fail(j.At, "the condition must equate each column of the right side's key with a value of its type, and lacks %s", expr.List(missing))
 	}
-	pairing := p.shuffled(j, "temporal-join", [2]*expr.Expr{at, right.times[0]}, false)
-	out := p.keyed(pairing.identity, operator.TemporalJoin{Joining: pairing.Joining}, pairing.shape())
-	out.updating = false
+	pairing := p.shuffled(j, "temporal-join", [2]*expr.Expr{at, right.times[0]}, left.updating)
+	pairing.Gathers = left.updating
+	out := p.recalled(p.keyed(pairing.identity, operator.TemporalJoin{Joining: pairing.Joining}, pairing.shape()), left.updating)
 	j.define(&out, pairing)
 	out.keepTime(relation{times: []*expr.Expr{at}}, pairing.through[0])
 	return out

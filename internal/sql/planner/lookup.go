@@ -57,7 +57,7 @@ func (p *planning) lookup(j *joining) relation {
 	p.openLookup(scan, &op)
 
 	// The operator has the table's own rows, so the rest is computed from those.
-	in := p.feed(j.sides[0], expr.Shape{Head: key, Tail: j.payload(0, false)})
+	in := p.feed(j.sides[0], expr.Shape{Head: key, Tail: j.payload(0, j.sides[0].updating)})
 	fields := identity{}.columns("field", right.Tail)
 	logical := func(e *expr.Expr) *expr.Expr { return plan.Substitute(e, right.Tail, fields) }
 	j.rest = slices.Concat(plan.Map(right.filters, logical), plan.Map(j.rest, func(c *expr.Expr) *expr.Expr {
@@ -68,9 +68,9 @@ func (p *planning) lookup(j *joining) relation {
 	j.sides[1].define(fields, right.Tail)
 
 	pairing := j.pair("lookup", []input{in}, [2][]*expr.Expr{in.Tail, right.Tail}, string(right.rows), idsOf(plan.Map(op.Key, func(i int) *expr.Expr { return right.Tail[i] })))
-	op.Kind, op.Condition = pairing.Kind, pairing.Condition
+	op.Kind, op.Condition, op.Gathers = pairing.Kind, pairing.Condition, in.updating
 	s := p.chain(in.step, "lookup-"+string(pairing.rows[:12]), "look up "+scan.Name+" by "+expr.List(key), op, pairing.shape())
-	out := pairing.relation(s, pairing.shape())
+	out := p.recalled(pairing.relation(s, pairing.shape()), in.updating)
 	out.inherit(j.sides[0], pairing.through[0])
 	out.keepTime(j.sides[0], pairing.through[0])
 	found := expr.True
@@ -91,4 +91,13 @@ func (p *planning) openLookup(scan *plan.Scan, op *operator.LookupJoin) {
 	} else if op.Source = p.open(scan.Table); !op.Source.Bounded || op.Source.Changes != table.Appends || scan.Given {
 		ast.Fail(scan.At, "%s cannot be looked up in processing time: it is neither a database's table nor one of inserts that has an end", scan.Name)
 	}
+}
+
+// recalled follows a join with a table as of some time, which may have changed when a left row is retracted.
+func (p *planning) recalled(r relation, updating bool) relation {
+	if r.updating = updating; updating {
+		in := input{r.step, r.Shape, r.rows, r.text, true, r.bounded}
+		r.step = p.keyed(identify("recall", "the matches", []input{in}), operator.Recall{}, r.Shape).step
+	}
+	return r
 }

@@ -50,6 +50,13 @@ func (w *window) within(values []*expr.Expr) bool {
 	return w != nil && expr.Index(values, w.start) >= 0 && expr.Index(values, w.end) >= 0
 }
 
+func (w *window) is(start, end *expr.Expr) bool {
+	return w != nil && w.start.ID == start.ID && w.end.ID == end.ID
+}
+
+// sameZone reports whether windows with equal bounds are due at once.
+func (w *window) sameZone(other *window) bool { return w.zone.String() == other.zone.String() }
+
 func isClock(e *expr.Expr) bool { return e.Is("PROCTIME") }
 
 func (r relation) isTime(e *expr.Expr) bool { return expr.Index(r.times, e) >= 0 }

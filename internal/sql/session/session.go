@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/sql/connectors"
 	"github.com/weir/weir/internal/sql/formats"
 	"github.com/weir/weir/internal/sql/function"
+	"github.com/weir/weir/internal/sql/parser"
 	"github.com/weir/weir/internal/sql/plan"
 	"github.com/weir/weir/internal/sql/planner"
 	"github.com/weir/weir/internal/sql/table"
@@ -56,6 +57,21 @@ func (s Session) env(at ast.Span) (binder.Env, config.SQL) {
 	ast.Check(at, err)
 	env := binder.Env{Env: function.Env{Zone: settings.SQL.Zone}, Log: s.Log, Names: s.Names, Scalars: s.Scalars, Aggregates: s.Aggregates, Batch: settings.SQL.Batch}
 	return env, settings.SQL
+}
+
+// maxWarnings is the most hints of one script that are warned of.
+const maxWarnings = 20
+
+// Parse returns the statements of a script, and warns of what it leaves out.
+func (s Session) Parse(src *ast.Source) ([]ast.Statement, error) {
+	statements, err := parser.Parse(src)
+	if err == nil {
+		hints := parser.IgnoredHints(src)
+		for _, hint := range hints[:min(len(hints), maxWarnings)] {
+			s.Log.Warn("the hint has no effect: Weir knows only OPTIONS", "hint", hint.Name, "at", hint.Place())
+		}
+	}
+	return statements, err
 }
 
 // An Outcome is what a statement leaves to do. It has at most one of a text, a query and inserts.
