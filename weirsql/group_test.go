@@ -240,3 +240,18 @@ func TestWhichQueriesUpdate(t *testing.T) {
 		}
 	}
 }
+
+func TestVarianceOfIntegersDropsRemainders(t *testing.T) {
+	got, err := answer(t, "SET 'execution.runtime-mode' = 'batch'; SELECT VAR_POP(v), STDDEV_SAMP(v) FILTER (WHERE v > 1) FROM (VALUES 1, 4, 5) AS t (v)")
+	must(t, err)
+	same(t, got, "[+I[3,1]]")
+}
+
+func TestLagLastsAsLongAsItsKey(t *testing.T) {
+	query("SET 'table.exec.state.ttl' = '3 s'; SELECT v, LAG(v, 2) OVER (ORDER BY pt) FROM a").run(t, `
+		a +I x 1 => +I[1,NULL]
+		advance 2s
+		a +I x 2 => +I[2,NULL]
+		advance 2s
+		a +I x 3 => +I[3,1]`)
+}

@@ -1,7 +1,9 @@
 package weirsql_test
 
 import (
+	"errors"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -160,4 +162,12 @@ func TestExplainAddsNothingToTheJob(t *testing.T) {
 		}
 	}))
 	same(t, m.rows[""], "[+I[1]]")
+}
+
+func TestHintWithNoEffectSaysSo(t *testing.T) {
+	var log strings.Builder
+	must(t, weir.Run(t.Context(), "test", func(job *weir.Job) {
+		weirsql.Query[int](weirsql.New(job), "SELECT /*+ STATE_TTL('t' = '1d') */ 1")
+	}, weir.Config{Logger: slog.New(slog.NewTextHandler(&log, nil))}))
+	mentions(t, errors.New(log.String()), "no effect", "STATE_TTL", "line 1, column 12")
 }

@@ -322,3 +322,16 @@ func TestCurrentWatermarkFiltersLateRows(t *testing.T) {
 		a +I x 2 10s
 		a +I x 3 11s => +I[3,10s]`)
 }
+
+func TestTimeAttributesThatSurvive(t *testing.T) {
+	for sql, operator := range map[string]string{
+		"SELECT w.v FROM TUMBLE(TABLE a, DESCRIPTOR(ts), INTERVAL '1' HOUR) w JOIN upserts FOR SYSTEM_TIME AS OF w.ts u ON w.k = u.k": "temporal-join-",
+		`CREATE VIEW firsts AS SELECT k, v FROM b QUALIFY ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts) = 1;
+		SELECT f.v FROM a JOIN firsts FOR SYSTEM_TIME AS OF a.ts f ON a.k = f.k`: "temporal-join-",
+		"SELECT SUM(v) OVER (ORDER BY ts RANGE INTERVAL '0' SECOND PRECEDING) FROM a": "over-",
+	} {
+		if plan := explain(t, sql); !strings.Contains(plan, operator) {
+			t.Errorf("%s has no %s:\n%s", sql, operator, plan)
+		}
+	}
+}

@@ -300,3 +300,12 @@ func TestSQLOnACluster(t *testing.T) {
 	processes.Wait()
 	same(t, outputs[0].String()+outputs[1].String()+outputs[2].String(), totalsJSON)
 }
+
+func TestSQLWritesAStaticPartition(t *testing.T) {
+	withPayments(t)
+	stdout, _ := pipeSQL(t, "", 0, "-f", "tables.sql", "--result", "json", "-e", `
+		CREATE TABLE days (card STRING, d INT, n BIGINT) PARTITIONED BY (d) WITH ('connector' = 'filesystem', 'path' = 'days', 'format' = 'csv');
+		INSERT INTO days PARTITION (d = '7') SELECT card, cents FROM payments WHERE cents > 600;
+		SELECT * FROM days`)
+	same(t, stdout, `["a",7,700]`+"\n")
+}

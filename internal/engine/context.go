@@ -82,6 +82,9 @@ type Context struct {
 type Progress struct {
 	Watermark int64
 	Idle      bool
+	// Vacant says that it is idle only for want of a split. It then holds back no other subtask of its
+	// source, but the source as a whole still holds back other sources.
+	Vacant bool
 	// Reached is how far a stream that has ended had come before. It counts where
 	// all other inputs are idle.
 	Reached int64

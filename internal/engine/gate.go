@@ -28,12 +28,14 @@ type gate struct {
 
 type gateInput struct {
 	*channel
+	edge        *edge
 	input       *Input
 	deliver     func(p *packet, from, to int)
 	timed       bool // it has a say in the watermark
 	overtakable bool
 	taken       int // packets, since the gate was paced
 	progress    watermark.Input
+	vacant      bool
 	beat        int64
 	loading     *latch // counted down when the input first ends or goes idle
 }
@@ -137,33 +139,4 @@ func (g *gate) deliverSome(limit int) bool {
 		g.packet = nil
 	}
 	return true
-}
-
-func (g *gate) progressed(in *gateInput, p Progress) {
-	in.progress.Advance(p.Reached)
-	in.progress.Advance(p.Watermark)
-	in.progress.Idle, in.beat = p.Idle, p.Beat
-	if in.loading != nil && (in.progress.Ended || p.Idle) {
-		in.loading.countDown()
-		in.loading = nil
-	}
-	var merge watermark.Merge
-	beat := watermark.End
-	for _, in := range g.channels {
-		if in.timed {
-			merge.Add(in.progress)
-		}
-		if !in.progress.Ended {
-			beat = min(beat, in.beat)
-		}
-	}
-	if p = progressOf(&merge); beat != watermark.End {
-		p.Beat = beat
-	}
-	g.head.advance(p)
-}
-
-func progressOf(m *watermark.Merge) Progress {
-	at, idle := m.Result()
-	return Progress{Watermark: at, Idle: idle, Reached: m.Furthest()}
 }

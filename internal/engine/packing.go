@@ -90,7 +90,7 @@ func (c *packerOf[K, T]) unpack(p *packet, data []byte) error {
 		return errors.New("its key is not the one that it was sent by: a key must depend only on the record's stored fields")
 	}
 	for least := 0; len(r.data) > 0 && !r.bad; {
-		m := mark{int(r.uvarint()), Progress{Watermark: r.varint(), Reached: r.varint(), Beat: r.varint(), Idle: r.uvarint() == 1}}
+		m := mark{int(r.uvarint()), Progress{Watermark: r.varint(), Reached: r.varint(), Beat: r.varint(), Idle: r.uvarint() == 1, Vacant: r.uvarint() == 1}}
 		r.bad = r.bad || m.position < least || m.position > b.size
 		b.marks, least = append(b.marks, m), m.position
 	}
@@ -103,7 +103,7 @@ func (c *packerOf[K, T]) unpack(p *packet, data []byte) error {
 func appendMark(dst []byte, position int, p Progress) []byte {
 	dst = binary.AppendUvarint(dst, uint64(position))
 	dst = binary.AppendVarint(binary.AppendVarint(dst, p.Watermark), p.Reached)
-	return appendFlag(binary.AppendVarint(dst, p.Beat), p.Idle)
+	return appendFlag(appendFlag(binary.AppendVarint(dst, p.Beat), p.Idle), p.Vacant)
 }
 
 func appendFlag(dst []byte, set bool) []byte {

@@ -49,15 +49,16 @@ type sourceReader[T any] struct {
 	bad         *metrics.Cell
 	deadLetters *Output[connector.Bad] // nil unless they are wanted
 
-	all, open []*split[T]
-	arrived   []*split[T]     // dealt, and not yet looked at
-	ending    []*split[T]     // read to the end, which their readers have yet to hear acknowledged
-	waiting   []*split[T]     // serial ones, in order
-	lowest    []*split[T]     // those of waiting whose watermark is below all after them
-	closed    watermark.Merge // how far those that are not open have come
-	turn      int
-	endless   bool
-	ended     bool // by a drain, wherever its splits are
+	all, open  []*split[T]
+	arrived    []*split[T]     // dealt, and not yet looked at
+	ending     []*split[T]     // read to the end, which their readers have yet to hear acknowledged
+	waiting    []*split[T]     // serial ones, in order
+	lowest     []*split[T]     // those of waiting whose watermark is below all after them
+	closed     watermark.Merge // how far those that are not open have come
+	turn       int
+	lastRecord time.Duration // on the task's quiet clock
+	endless    bool
+	ended      bool // by a drain, wherever its splits are
 
 	batch     connector.Batch[T]
 	throttled time.Time // until when
@@ -249,7 +250,7 @@ func (r *sourceReader[T]) readFrom(s *split[T], limit int) bool {
 
 func (r *sourceReader[T]) emit(s *split[T]) {
 	b := &r.batch
-	if s.lastRecord = r.c.task.quiet; s.Idle {
+	if s.lastRecord, r.lastRecord = r.c.task.quiet, r.c.task.quiet; s.Idle {
 		s.Idle = false
 		r.publish()
 	}
@@ -309,8 +310,9 @@ func (r *sourceReader[T]) publish() {
 		merge.Add(watermark.Input{At: watermark.None, Idle: true}) // the splits to come
 	}
 	p := progressOf(&merge)
-	if r.ended {
-		p.Watermark, p.Idle, least = watermark.End, false, none
+	left, expires := r.vacancy()
+	if p.Vacant = p.Idle && len(r.open) == 0 && (!expires || left > 0); r.ended {
+		p.Watermark, p.Idle, p.Vacant, least = watermark.End, false, false, none
 	} else if r.timing.From == FromClock && p.Watermark != watermark.End {
 		p.Watermark = r.clock() - 1
 		for _, s := range r.open {
@@ -328,6 +330,12 @@ func (r *sourceReader[T]) publish() {
 	}
 }
 
+// vacancy returns how much longer the subtask may be without a split before it is idle outright.
+func (r *sourceReader[T]) vacancy() (left time.Duration, expires bool) {
+	t := r.c.task
+	return r.timing.IdleAfter - (t.quiet - r.lastRecord), r.timing.IdleAfter > 0 && !t.overrides.NeverIdle
+}
+
 func (r *sourceReader[T]) NextWork() (next time.Time) {
 	t := r.c.task
 	if t.drained {
@@ -335,6 +343,9 @@ func (r *sourceReader[T]) NextWork() (next time.Time) {
 	}
 	if r.timing.From == FromClock {
 		next = t.now.Add(clockInterval)
+	}
+	if left, expires := r.vacancy(); expires && r.c.passed.Vacant {
+		next = sooner(next, t.now.Add(left))
 	}
 	if t.now.Before(r.throttled) {
 		return sooner(next, r.throttled)

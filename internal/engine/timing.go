@@ -157,7 +157,7 @@ func (a *assigner[T]) restore(_, all []int64) {
 }
 
 func (a *assigner[T]) publish() {
-	p := Progress{Watermark: a.At, Idle: a.Idle || a.c.progress.Idle, Reached: a.At}
+	p := Progress{Watermark: a.At, Idle: a.Idle || a.c.progress.Idle, Vacant: !a.Idle && a.c.progress.Vacant, Reached: a.At}
 	if a.c.progress.Watermark == watermark.End {
 		p.Watermark, p.Idle, a.Ended = watermark.End, false, true
 	}

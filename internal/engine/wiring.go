@@ -109,7 +109,7 @@ func (c *Context) listen(e *edge, ch *channel) {
 		t.gate = &gate{head: c}
 	}
 	in := &gateInput{
-		channel: ch, input: e.input, overtakable: !t.pointwise(e), deliver: c.inlets[e.input].deliver, progress: watermark.Unknown,
+		channel: ch, edge: e, input: e.input, overtakable: !t.pointwise(e), deliver: c.inlets[e.input].deliver, progress: watermark.Unknown,
 		// With no time anywhere, all inputs count, so that idleness and the end still pass.
 		timed: e.to.hasTime(e.input) || !e.to.inputTimed() || e.to.probe.TimeOptional,
 	}

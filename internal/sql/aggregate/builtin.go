@@ -81,7 +81,7 @@ func resolveSum(r Request) (Resolved, error) {
 	}
 	f.New = func(at Site) Steps { return &exactSum{at.Word, at.Args[0], arg.Type, f.Type, average} }
 	if arg.Type.Kind.Form() == types.AsFloat {
-		f.New = func(at Site) Steps { return &floatSum{at.Word, at.Args[0], arg.Type.Kind, r.Name} }
+		f.New = func(at Site) Steps { return &floatSum{at.Word, at.Args[0], arg.Type.Kind, r.Name, false} }
 	}
 	return r.of(f, arg), nil
 }
@@ -93,8 +93,8 @@ func resolveSpread(r Request) (Resolved, error) {
 		return Resolved{}, err
 	}
 	f := Func{Type: types.Of(types.Double), Words: 3, Retracts: true, Merges: true}
-	f.New = func(at Site) Steps { return &floatSum{at.Word, at.Args[0], types.Double, r.Name} }
-	result := arg.Type
+	result, whole := arg.Type, arg.Type.Kind.IsInteger()
+	f.Detail, f.New = fmt.Sprint(whole), func(at Site) Steps { return &floatSum{at.Word, at.Args[0], types.Double, r.Name, whole} }
 	if result.Kind == types.Decimal {
 		result = types.DecimalOf(types.MaxDigits, max(result.Scale, 6))
 	}

@@ -93,6 +93,8 @@ type floatSum struct {
 	word, arg int
 	kind      types.Kind
 	name      string
+	// whole has each division drop its remainder, as Flink's does for integers.
+	whole bool
 }
 
 func asFloat(w int64) float64 { return math.Float64frombits(uint64(w)) }
@@ -117,6 +119,13 @@ func (s *floatSum) Merge(a, from *Acc) error {
 	return nil
 }
 
+func (s *floatSum) divide(a, b float64) float64 {
+	if s.whole {
+		return math.Trunc(a / b)
+	}
+	return a / b
+}
+
 func (s *floatSum) Result(a *Acc, b *row.Builder, field int) error {
 	w := a.Words[s.word:]
 	n, result := float64(w[0]), asFloat(w[1])
@@ -125,11 +134,11 @@ func (s *floatSum) Result(a *Acc, b *row.Builder, field int) error {
 	case "AVG":
 		result /= n
 	default:
-		deviations := max(asFloat(w[2])-result*result/n, 0)
+		deviations := max(asFloat(w[2])-s.divide(result*result, n), 0)
 		if !strings.HasSuffix(s.name, "_POP") {
 			n--
 		}
-		if result = deviations / n; strings.HasPrefix(s.name, "STDDEV") {
+		if result = s.divide(deviations, n); strings.HasPrefix(s.name, "STDDEV") {
 			result = math.Sqrt(result)
 		}
 	}

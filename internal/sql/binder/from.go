@@ -2,7 +2,6 @@ package binder
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/weir/weir/internal/sql/ast"
 	"github.com/weir/weir/internal/sql/calendar"
@@ -156,7 +155,10 @@ func (b *binder) unnest(u *ast.Unnest, input plan.Node, s *scope, outer bool) re
 	}
 	var fields []field
 	for i, part := range t.Fields {
-		name := "f" + strconv.Itoa(i)
+		name := "f0"
+		if t.Kind == types.Map {
+			name = []string{"KEY", "VALUE"}[i]
+		}
 		n.Added = append(n.Added, b.column(name, part.Type))
 		fields = append(fields, field{name: name, value: n.Added[i]})
 	}

@@ -167,7 +167,9 @@ func (w *over) step(at int64, rows []row.Row) {
 	if w.Preceding >= 0 {
 		keep = min(keep, r.Left+1)
 	}
-	w.history.DeleteRange(0, keep)
+	if w.history.DeleteRange(0, keep); w.Preceding < 0 && w.ttl != forever { // they last as long as their key
+		w.history.Ascend(nil, nil, func(number int64, p past) bool { w.history.Put(number, p); return true })
+	}
 }
 
 // slide takes back the rows that have left the frame.

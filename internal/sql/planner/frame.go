@@ -10,6 +10,7 @@ import (
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/operator"
 	"github.com/weir/weir/internal/sql/plan"
+	"github.com/weir/weir/internal/sql/types"
 )
 
 // framed is the functions of an ordering, in the order in which an operator emits them.
@@ -76,7 +77,7 @@ func (o ordering) whyNotRunning() string {
 		return "the input is updated"
 	case o.To != plan.Edge{} || o.From.Offset > 0:
 		return "the frame does not end at the current row"
-	case o.From.Value != nil && o.From.Offset == 0 || !o.Rows && !o.From.Unbounded && len(o.Order) > 1:
+	case o.From.Value != nil && o.From.Value.Args[1].Type.Kind != types.Duration || !o.Rows && !o.From.Unbounded && len(o.Order) > 1:
 		return "the frame is not a fixed length of time"
 	}
 	for _, f := range o.Functions {

@@ -110,6 +110,9 @@ func (p *planning) deduplicate(o ordering) relation {
 	}
 	updating := last || len(order) > 0
 	want.Tail = ordered(without(o.payload(o.need, updating), want.Head), plan.OrderValues(order))
+	if want.Time != nil { // for a temporal join
+		want.Tail = ordered(want.Tail, []*expr.Expr{want.Time})
+	}
 	if len(want.Tail) == 0 && updating { // so that each key's row is like any other's
 		want.Tail = []*expr.Expr{expr.True}
 	}

@@ -7,6 +7,7 @@
 package planner
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/weir/weir/internal/config"
@@ -60,7 +61,12 @@ func (p *planning) call(name string, args ...*expr.Expr) *expr.Expr {
 }
 
 func (p *Planner) plan(settings config.SQL, f func(*planning) Plan) (Plan, error) {
-	return ast.Try(func() Plan { return f(&planning{Planner: p, SQL: settings}) })
+	work := &planning{Planner: p, SQL: settings}
+	result, err := ast.Try(func() Plan { return f(work) })
+	if e, ok := errors.AsType[*ast.Error](err); ok && e.At.Source == nil {
+		e.At = work.at
+	}
+	return result, err
 }
 
 // Inserts plans statements that write tables.

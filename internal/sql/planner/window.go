@@ -59,7 +59,7 @@ func (r *relation) windowed(n *plan.Window, bounds []*expr.Expr, w operator.Wind
 	if r.define(n.Added, bounds); w.Processing {
 		r.values[n.Added[2].ID] = at
 	} else {
-		r.times, r.window = bounds[2:], &window{bounds[0], bounds[1], w.Zone}
+		r.times, r.window = append(r.times, bounds[2]), &window{bounds[0], bounds[1], w.Zone}
 	}
 }
 
@@ -81,7 +81,9 @@ func (p *planning) assign(n *plan.Window, need []*expr.Expr) relation {
 	} else {
 		out = k.relation(p.chain(in.step, "Window", "assign "+k.text, operator.Assign{Windows: w}, shape), shape)
 	}
-	out.inherit(r, passage{in.Tail, shape.Tail})
+	if out.inherit(r, passage{in.Tail, shape.Tail}); !n.Session {
+		out.keepTime(relation{times: r.times}, passage{in.Tail, shape.Tail})
+	}
 	out.windowed(n, shape.Head, w, at)
 	return out
 }
