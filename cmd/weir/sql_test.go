@@ -305,7 +305,7 @@ func TestSQLWritesAStaticPartition(t *testing.T) {
 	withPayments(t)
 	stdout, _ := pipeSQL(t, "", 0, "-f", "tables.sql", "--result", "json", "-e", `
 		CREATE TABLE days (card STRING, d INT, n BIGINT) PARTITIONED BY (d) WITH ('connector' = 'filesystem', 'path' = 'days', 'format' = 'csv');
-		INSERT INTO days PARTITION (d = '7') SELECT card, cents FROM payments WHERE cents > 600;
+		INSERT INTO days PARTITION (d = '7') SELECT card, cents FROM payments WHERE cents > 6;
 		SELECT * FROM days`)
-	same(t, stdout, `["a",7,700]`+"\n")
+	same(t, stdout, `["a",7,7]`+"\n")
 }

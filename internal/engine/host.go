@@ -196,6 +196,9 @@ func (h *Host) deploy(d Deploy) {
 		layout: l, host: h, owner: connector.Owner{Run: h.runID, Epoch: h.epoch, Attempt: d.Attempt},
 		placement: d.Placement, peers: d.Peers, self: d.Self, from: d.opened,
 	}
+	if h.plan.usesSQL {
+		memory.Ballast(h.memory.Budget)
+	}
 	o.keyedTasks, o.batchLimit = o.countKeyed(l.regions...), o.batchBytes(h.memory.Exchange)
 	h.metrics.Set(d.Cells)
 	for id, part := range d.Shares {

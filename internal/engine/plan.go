@@ -15,6 +15,7 @@ type Plan struct {
 	operators []*operator
 	loads     []*edge // the inputs that must load before some source reads
 	overrides *Overrides
+	usesSQL   bool
 }
 
 // An operator is a node with all that planning has found out about it.
@@ -53,7 +54,7 @@ func newPlan(g *Graph, env *environment) (*Plan, error) {
 	for _, n := range g.nodes {
 		connect(g, byNode[n], byNode)
 	}
-	p := &Plan{name: g.Name, overrides: g.overrides}
+	p := &Plan{name: g.Name, overrides: g.overrides, usesSQL: g.UsesSQL}
 	seen := map[*operator]bool{}
 	for _, n := range g.nodes {
 		if !p.visit(g, byNode[n], seen) {

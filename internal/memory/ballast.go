@@ -1,7 +1,6 @@
 package memory
 
 import (
-	"runtime/debug"
 	"sync"
 	"sync/atomic"
 )
@@ -10,12 +9,15 @@ const maxBallast = 64 << 20
 
 var (
 	ballast     []byte
+	ballastOnce sync.Once
 	ballastSize atomic.Int64
 )
 
 // Ballast is for work that makes much garbage and keeps little, with which the collector would run
 // hundreds of times a second. It adds to the heap, once for the process, a block that is never used.
-var Ballast = sync.OnceFunc(func() {
-	ballast = make([]byte, min(maxBallast, debug.SetMemoryLimit(-1)/32))
-	ballastSize.Store(int64(len(ballast)))
-})
+func Ballast(budget int64) {
+	ballastOnce.Do(func() {
+		ballast = make([]byte, min(maxBallast, budget/32))
+		ballastSize.Store(int64(len(ballast)))
+	})
+}

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/engine"
 	"github.com/weir/weir/internal/fault"
-	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/sql/calendar"
 	"github.com/weir/weir/internal/sql/expr"
 	"github.com/weir/weir/internal/sql/row"
@@ -146,7 +144,6 @@ func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T
 	return chain(at, from, func(c *engine.Context, out *output) engine.Receiver[T] {
 		b := open()
 		c.AllInputsTimed = o.In.Time != nil
-		c.OnOpen = append(c.OnOpen, func(context.Context) error { memory.Ballast(); return nil })
 		load := b.Load()
 		calc := o.compile(func(e *expr.Expr) expr.Kernel {
 			if e.Is("CURRENT_WATERMARK") {

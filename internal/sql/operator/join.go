@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"context"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
@@ -113,8 +112,8 @@ type join struct {
 	// A side's rows are in order of arrival, unless they have to be found again.
 	hashed     [2]bool
 	candidates []candidate
-	// kept holds the rows of sides that never lose one, unless it is nil.
-	kept *row.Arena
+	task       *subtask
+	kept       row.Arena // for rows that can never go
 }
 
 type candidate struct {
@@ -126,13 +125,8 @@ type candidate struct {
 func (o Join) Add(at Site) Stream {
 	return at.shuffle(func(s *subtask) []handler {
 		j := &join{joiner: o.compile(s.Context, s.out), hashed: [2]bool{o.Updating[0], o.Updating[1] || !o.Kind.Pairs()}}
+		j.task, j.kept.Lasting = s, true
 		j.sides = [2]*keyed.Maps[uint64, held]{maps[uint64, held](s, "left", s.ttl), maps[uint64, held](s, "right", s.ttl)}
-		s.OnOpen = append(s.OnOpen, func(context.Context) error {
-			if s.ttl == forever && s.table.InMemory() {
-				j.kept = &row.Arena{Lasting: true}
-			}
-			return nil
-		})
 		return []handler{func(r row.Record) { j.take(0, r) }, func(r row.Record) { j.take(1, r) }}
 	})
 }
@@ -174,7 +168,7 @@ func (j *join) take(side int, r row.Record) {
 	}
 	j.alone(side, r.Tail, own.Matches > 0, r.Kind)
 	switch rows := j.sides[side]; {
-	case !j.hashed[side] && j.kept != nil:
+	case !j.hashed[side] && j.task.ttl == forever && j.task.table.InMemory():
 		own.Row = j.kept.Clone(own.Row)
 		*keyed.Appended(rows) = own.held
 	case !j.hashed[side]:
