@@ -42,7 +42,7 @@ public final class Nexmark {
         c.setString("parallelism.default", "2");
         c.setString("pipeline.generic-types", "true"); // for the file sink's commit messages
         c.setString("table.optimizer.agg-phase-strategy", "TWO_PHASE");
-        c.setString("table.optimizer.distinct-agg.split.enabled", "true");
+        c.setString("table.optimizer.distinct-agg.split.enabled", "false");
         return c;
     }
 
