@@ -4,6 +4,7 @@ package fault
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"slices"
 	"syscall"
@@ -23,6 +24,9 @@ func Permanent(err error) error {
 	}
 	return permanent{err}
 }
+
+// Permanentf is [fmt.Errorf] for an error that no restart can cure.
+func Permanentf(format string, args ...any) error { return permanent{fmt.Errorf(format, args...)} }
 
 // lasting are the causes that are permanent without being marked.
 var lasting = []error{
