@@ -122,7 +122,7 @@ func TestUnfitJobs(t *testing.T) {
 // layers lists the packages from the bottom up. Each may import only earlier ones.
 var layers = []string{
 	"internal/testenv", "internal/access", "internal/api", "internal/hot", "internal/prefetch", "internal/fault", "internal/keygroup", "internal/watermark", "internal/words", "internal/metrics", "internal/restart", "internal/sql/calendar", "internal/config",
-	"internal/fifo", "internal/memory", "internal/footprint", "internal/codec", "internal/blob", "internal/checkpoint", "internal/store/changelog", "internal/store/table", "internal/store",
+	"internal/fifo", "internal/memory", "internal/footprint", "internal/codec", "internal/fsync", "internal/blob", "internal/checkpoint", "internal/store/changelog", "internal/store/table", "internal/store",
 	"internal/store/", "internal/compactor", "internal/keyed", "internal/unkeyed",
 	"state", "connector", "format", "internal/parquetfile", "format/", "connector/", "internal/engine", "internal/election", "internal/cluster", "internal/sidecar",
 	"internal/diagnosis", "internal/monitor", "internal/web/flink", "internal/web/", "internal/web", ".", "window", "join", "async", "weirtest",

@@ -15,4 +15,8 @@
 //   - A build function, an operator's setup function and a connector's constructor
 //     may run many times, and so do no I/O. Resources belong in [Subtask.OnOpen].
 //   - Variables captured from the build function are shared by all subtasks.
+//
+// Programs and snapshots keep working with later versions. Those may add fields to structs, constants
+// to their types, and options to functions, so name the fields in a literal. The pages that comments
+// cite, such as docs/configuration.md, are in the module's source.
 package weir

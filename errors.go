@@ -20,5 +20,6 @@ var (
 )
 
 // Permanent marks err as one that no restart can cure, such as a record that can
-// never be processed: it ends the job at once. Permanent(nil) is nil.
+// never be processed: it ends the job at once. Permanent(nil) is nil. Package connector
+// has the same function, and the test for such errors.
 func Permanent(err error) error { return fault.Permanent(err) }

@@ -101,6 +101,27 @@ func TestTwoInputsShareStateAndTheLesserWatermark(t *testing.T) {
 	}
 }
 
+func TestBroadcastsLoadInTurnButNotInACircle(t *testing.T) {
+	// sizes adds to each record the size of a broadcast.
+	sizes := func(name string, in, entries *weir.Stream[int64]) *weir.Stream[int64] {
+		all := weir.Broadcast(entries, name+" entries", func(m *state.Broadcast[int64, bool], n int64) error { m.Set(n, true); return nil }).LoadFirst()
+		return weir.ProcessUnkeyed(in, name, func(op *weir.Subtask[int64]) func(int64) error {
+			view := all.View(op)
+			return func(n int64) error { op.Emit(n + int64(view.Len())); return nil }
+		})
+	}
+	got, err := collect(t, quiet(2, ""), func(job *weir.Job) *weir.Stream[int64] {
+		return sizes("y", sizes("x", weir.Read(job, "in", numbers(1)), weir.Read(job, "a", numbers(3000))), weir.Read(job, "b", numbers(400)))
+	})
+	must(t, err)
+	wantSorted(t, got, 3400)
+	_, err = collect(t, quiet(2, ""), func(job *weir.Job) *weir.Stream[int64] {
+		a, b := weir.Read(job, "a", numbers(1)), weir.Read(job, "b", numbers(1))
+		return weir.Union(sizes("x", a, b), sizes("y", b, a))
+	})
+	wantError(t, err, "an input that waits for it")
+}
+
 func TestBroadcastLoadsFirst(t *testing.T) {
 	rules, in := weirtest.Input[int]("rules"), weirtest.Input[int]("in")
 	weirtest.Run(t, func(job *weir.Job) {

@@ -95,6 +95,8 @@ func Run(ctx context.Context, name string, build func(*Job), config Config) erro
 // Start is [Run] in the background, for any process but a worker. It returns once the job
 // and the checkpoint that it resumes from have been checked, and any earlier process has
 // been fenced. A coordinator that stands by waits here.
+//
+// The context is that of the whole job, and not only of its start: when it ends, the job stops.
 func Start(ctx context.Context, name string, build func(*Job), config Config) (*Execution, error) {
 	p, err := prepare(ctx, name, build, config)
 	if err != nil {
@@ -159,7 +161,7 @@ func Check(ctx context.Context, name string, build func(*Job), config Config) er
 		return err
 	}
 	if p.options.Settings.RestorePath == "" {
-		return configError{errors.New("there is no snapshot to check: name one with -s")}
+		return configError{errors.New("there is no snapshot to check: name one with -s or Config.From")}
 	}
 	return engine.Check(ctx, p.graph, p.options)
 }

@@ -59,7 +59,7 @@ type Stats struct {
 }
 
 // Memory is the process's budget and its shares, in bytes. What they leave is for
-// the job's own code and for the garbage collector.
+// the job's own code and for the garbage collector. A share that the backend has no use for is zero.
 type Memory struct {
 	Budget, WorkingSets, BlockCache, WriteBuffers, Exchange, Restore int64
 	// InWorkingSets estimates how much keyed state is in memory now.

@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/unkeyed"
 	"github.com/weir/weir/internal/watermark"
+	"github.com/weir/weir/state"
 )
 
 // These let Weir's other packages reach a subtask and its operator state.
@@ -29,8 +30,11 @@ type Subtask[Out any] struct {
 	out *engine.Output[Out]
 }
 
-// A Scope is a [*Subtask] or an [*Operator], whatever its types.
-type Scope interface{ engine.Scope }
+// A Scope is a [*Subtask] or an [*Operator], whatever its types. Only Weir implements it.
+type Scope interface {
+	engine.Scope
+	state.Scope
+}
 
 func newSubtask[Out any](c *engine.Context, pipe *engine.Pipe) Subtask[Out] {
 	return Subtask[Out]{engine.HandleOf(c), unkeyed.HandleOf(c.Lists), c, engine.NewOutput[Out](c, pipe)}

@@ -13,6 +13,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/words"
 )
 
 // A Result is a record with what was fetched for it. It holds no error value, so
@@ -47,6 +48,14 @@ func (o Outcome) String() string {
 	default:
 		return "fetched"
 	}
+}
+
+// MarshalText returns what String does, which is how JSON and CSV hold the value.
+func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	return words.Parse(o, text, Fetched, Failed, TimedOut)
 }
 
 // Lookup gives each record of s the value that fetch returns for its key. Each

@@ -160,7 +160,7 @@ func (f *fetcher[K, V]) call(ctx context.Context, keys []K, answered chan<- answ
 	case err != nil:
 		a = answer[[]V]{err: err, outcome: Failed}
 	case len(values) != len(keys):
-		a.err = fault.Permanent(fmt.Errorf("%T gave %d values for %d keys", f.table, len(values), len(keys)))
+		a.err = fault.Permanentf("%T gave %d values for %d keys", f.table, len(values), len(keys))
 	default:
 		a = answer[[]V]{value: values}
 	}

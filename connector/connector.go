@@ -4,7 +4,8 @@
 // A [Source] or [Sink] is a description shared by all subtasks: its constructor
 // does no I/O, and its methods may be called concurrently. A [Reader] or [Writer]
 // belongs to one subtask and is called from one goroutine. The required methods
-// are few; the other interfaces here are optional extras that Weir looks for.
+// are few; the other interfaces here are optional extras that Weir looks for. A type
+// that wraps a source or a sink must pass them on, or they are lost.
 //
 // An error restarts the job from its last checkpoint, unless it is [Permanent].
 package connector

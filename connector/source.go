@@ -34,7 +34,7 @@ type Split struct {
 
 // A Reader reads one split.
 type Reader[T any] interface {
-	// Read appends at most limit records to the empty batch b. It must not wait
+	// Read appends at most limit records, bad ones included, to the empty batch b. It must not wait
 	// for data, since checkpoints pass only between calls: with nothing to give
 	// it returns nil, and is asked again in 10 ms (see also [Notifier]). It
 	// returns io.EOF, with or after the last records, when the split has ended.
@@ -46,7 +46,7 @@ type Reader[T any] interface {
 	Close() error
 }
 
-// A Batch carries records between Weir and a connector.
+// A Batch carries records between Weir and a connector. A writer is given only Records and Times.
 type Batch[T any] struct {
 	Records []T
 	// Times holds each record's event time in Unix milliseconds, or [NoTime]. A

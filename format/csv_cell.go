@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/weir/weir/internal/words"
 )
 
 // A cell converts between text and a field of one type, which it reaches through
@@ -106,7 +108,7 @@ func scalarCell[V any](parse func(*style, []byte) (V, error), format func(*style
 					return fmt.Errorf("the cell is empty; %w", absent)
 				}
 				if *(*V)(field), err = parse(s, text); err != nil && isMissing(text) {
-					return fmt.Errorf("%s stands for no value; %w", show(text), absent)
+					return fmt.Errorf("%s stands for no value; %w", words.Excerpt(text), absent)
 				}
 				return err
 			}
@@ -271,7 +273,7 @@ func withTextMethods(c cell, t reflect.Type) cell {
 	if reflect.PointerTo(t).Implements(textUnmarshaler) {
 		read := func(text []byte, field unsafe.Pointer) error {
 			if err := reflect.NewAt(t, field).Interface().(encoding.TextUnmarshaler).UnmarshalText(text); err != nil {
-				return fmt.Errorf("%s is not a %v: %w", show(text), t, err)
+				return fmt.Errorf("%s is not a %v: %w", words.Excerpt(text), t, err)
 			}
 			return nil
 		}

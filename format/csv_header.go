@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/weir/weir/internal/words"
 )
 
 const (
@@ -51,7 +53,7 @@ func (d headedDecoder[T]) DecodeHeader(text []byte) error {
 	}
 	if h.err != nil {
 		if advice := suspectDelimiter(row, h.delimiter); advice != "" && d.config.delimiter != 0 {
-			return fmt.Errorf("the header %s does not fit; %s", show(row), advice)
+			return fmt.Errorf("the header %s does not fit; %s", words.Excerpt(row), advice)
 		}
 		return h.err
 	}
@@ -122,7 +124,7 @@ func (d headedDecoder[T]) readHeader(text []byte, start int, delimiter byte) hea
 	h.names, h.err = s.splitHeader(bytes.TrimSuffix(text[start:h.end], []byte("\r")))
 	folded := foldAll(h.names)
 	for _, f := range d.fields {
-		if slices.Contains(folded, fold(f.name)) {
+		if slices.Contains(folded, words.Fold(f.name)) {
 			h.matches++
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/words"
@@ -18,7 +17,7 @@ func matchColumns(fields []field, names []string) ([]int, error) {
 	for i, f := range fields {
 		found := where(names, f.name)
 		if len(found) == 0 {
-			found = where(folded, fold(f.name))
+			found = where(folded, words.Fold(f.name))
 		}
 		switch {
 		case len(found) == 0:
@@ -45,20 +44,10 @@ func where(names []string, want string) (indexes []int) {
 	return indexes
 }
 
-// fold drops the differences between names that do not count.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == '.' || r == '\ufeff' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}
-
 func foldAll(names []string) []string {
 	folded := make([]string, len(names))
 	for i, name := range names {
-		folded[i] = fold(name)
+		folded[i] = words.Fold(name)
 	}
 	return folded
 }
@@ -66,13 +55,13 @@ func foldAll(names []string) []string {
 func missingColumn(f field, fields []field, names []string) error {
 	var listed []string
 	for _, name := range names[:min(len(names), maxNamesListed)] {
-		listed = append(listed, show([]byte(name)))
+		listed = append(listed, words.Excerpt([]byte(name)))
 	}
 	if len(names) > maxNamesListed {
 		listed = append(listed, "...")
 	}
 	unused := slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		return slices.ContainsFunc(fields, func(f field) bool { return fold(f.name) == fold(name) })
+		return slices.ContainsFunc(fields, func(f field) bool { return words.Fold(f.name) == words.Fold(name) })
 	})
 	advice := "add the column, or tag the field `csv:\"-\"`"
 	if !utf8.ValidString(strings.Join(names, ",")) {
@@ -87,11 +76,11 @@ func missingColumn(f field, fields []field, names []string) error {
 
 // nearest returns the name that is most like want, if any is much like it.
 func nearest(want string, names []string) (best string, ok bool) {
-	a := fold(want)
+	a := words.Fold(want)
 	least := 0
 	for _, name := range names {
-		b := fold(name)
-		if len(b) > maxShown {
+		b := words.Fold(name)
+		if len(b) > 80 { // the distance takes quadratic time
 			continue
 		}
 		d := words.Distance(a, b)

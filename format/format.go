@@ -9,7 +9,8 @@ package format
 import (
 	"errors"
 	"fmt"
-	"strconv"
+
+	"github.com/weir/weir/internal/words"
 )
 
 // A Format describes how records of type T are written. It is shared by all
@@ -88,20 +89,9 @@ func (e *FieldError) Error() string { return fmt.Sprintf("column %q: %v", e.Colu
 
 func (e *FieldError) Unwrap() error { return e.Err }
 
-// maxShown is the most bytes of a value that a message repeats.
-const maxShown = 80
-
-// show quotes text for a message.
-func show(text []byte) string {
-	if len(text) > maxShown {
-		return strconv.Quote(string(text[:maxShown])) + "..."
-	}
-	return strconv.Quote(string(text))
-}
-
 // refuse returns an error that reads as the value followed by the complaint.
 func refuse(text []byte, complaint string) error {
-	return errors.New(show(text) + " " + complaint)
+	return errors.New(words.Excerpt(text) + " " + complaint)
 }
 
 func tooLarge(data []byte) error {

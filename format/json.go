@@ -11,6 +11,8 @@ import (
 	"unicode/utf8"
 
 	quickjson "github.com/goccy/go-json"
+
+	"github.com/weir/weir/internal/words"
 )
 
 // JSON is the format of JSON lines: one value to a line or message, mapped to T
@@ -109,20 +111,20 @@ func explainJSON(data []byte, err error) error {
 		if strings.Contains(err.Error(), "exceeded max depth") {
 			return refuse(data, "is nested deeper than the limit of 10,000 levels")
 		}
-		return fmt.Errorf("%s is not JSON: %w; %s", show(data), err, layout)
+		return fmt.Errorf("%s is not JSON: %w; %s", words.Excerpt(data), err, layout)
 	}
 	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
 	switch {
 	case !ok:
-		return fmt.Errorf("%s: %w", show(data), err)
+		return fmt.Errorf("%s: %w", words.Excerpt(data), err)
 	case mismatch.Field == "":
-		return fmt.Errorf("%s is a JSON %s, not a %v; %s", show(data), mismatch.Value, mismatch.Type, layout)
+		return fmt.Errorf("%s is a JSON %s, not a %v; %s", words.Excerpt(data), mismatch.Value, mismatch.Type, layout)
 	}
 	value := jsonValueAt(data, mismatch.Offset)
 	return &FieldError{
 		Column: mismatch.Field,
 		Value:  string(bytes.Trim(value, `"`)),
-		Err:    fmt.Errorf("%s is a JSON %s, which does not fit %v", show(bytes.Trim(value, `"`)), mismatch.Value, mismatch.Type),
+		Err:    fmt.Errorf("%s is a JSON %s, which does not fit %v", words.Excerpt(bytes.Trim(value, `"`)), mismatch.Value, mismatch.Type),
 	}
 }
 

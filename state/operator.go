@@ -2,7 +2,6 @@ package state
 
 import (
 	"errors"
-	"fmt"
 	"iter"
 	"slices"
 
@@ -23,7 +22,7 @@ func declareList[T any](r *unkeyed.Registry, name string, mode unkeyed.Mode, opt
 		if r.ObjectReuse {
 			copier.OwnStrings(v, nil)
 		} else if err := copier.Own(v, nil); err != nil {
-			r.Fail(fault.Permanent(fmt.Errorf("state %q: %w", name, err)))
+			r.Fail(fault.Permanentf("state %q: %w", name, err))
 		}
 	}
 }

@@ -29,10 +29,13 @@ import (
 	"github.com/weir/weir/internal/unkeyed"
 )
 
-// A KeyedScope is a *weir.Operator, whatever its types.
-type KeyedScope interface{ keyed.Scope }
+// A KeyedScope is a *weir.Operator, whatever its types. Only Weir implements it.
+type KeyedScope interface {
+	keyed.Scope
+	Scope
+}
 
-// A Scope is a *weir.Subtask or a *weir.Operator, whatever its types.
+// A Scope is a *weir.Subtask or a *weir.Operator, whatever its types. Only Weir implements it.
 type Scope interface{ unkeyed.Scope }
 
 // An Option configures a state.

@@ -1,6 +1,9 @@
 package weirsql
 
-import "github.com/weir/weir/internal/sql/row"
+import (
+	"github.com/weir/weir/internal/sql/row"
+	"github.com/weir/weir/internal/words"
+)
 
 // A Change adds a row to a table, or takes one away.
 type Change[T any] struct {
@@ -29,3 +32,11 @@ func (k Kind) Retracts() bool { return row.Kind(k).Retracts() }
 
 // String returns +I, -D, +U or -U.
 func (k Kind) String() string { return row.Kind(k).String() }
+
+// MarshalText returns what String does, which is how JSON and CSV hold the value.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (k *Kind) UnmarshalText(text []byte) error {
+	return words.Parse(k, text, Insert, Delete, UpdateAfter, UpdateBefore)
+}

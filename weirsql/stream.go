@@ -18,7 +18,7 @@ import (
 )
 
 // A ViewOption says more of the stream behind a [View].
-type ViewOption func(*viewOptions)
+type ViewOption struct{ apply func(*viewOptions) }
 
 type viewOptions struct {
 	time    string
@@ -27,17 +27,17 @@ type viewOptions struct {
 
 // EventTime makes a column the time attribute, with the stream's own watermarks. If the records have
 // no such field, it is added as a TIMESTAMP_LTZ(3). Either way it holds their event time.
-func EventTime(column string) ViewOption { return func(o *viewOptions) { o.time = column } }
+func EventTime(column string) ViewOption { return ViewOption{func(o *viewOptions) { o.time = column }} }
 
 // Bounded promises that the stream ends, which ORDER BY, RANK and batch mode need.
-func Bounded() ViewOption { return func(o *viewOptions) { o.bounded = true } }
+func Bounded() ViewOption { return ViewOption{func(o *viewOptions) { o.bounded = true }} }
 
 // View makes a stream a table of inserts, with a column for each field of T. A T that is no struct is
 // the one column f0. A field with no SQL type is a RAW column, which queries can pass on and give to functions.
 func View[T any](s *Session, name string, stream *weir.Stream[T], options ...ViewOption) {
 	var o viewOptions
 	for _, option := range options {
-		option(&o)
+		option.apply(&o)
 	}
 	if err := view(s, name, stream, o); err != nil {
 		s.check(fmt.Errorf("view %s: %w", name, err))

@@ -2,10 +2,10 @@ package weirtest
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Operator returns the build function of a job that passes in through one operator
@@ -43,5 +43,5 @@ func (absentSink[T]) Open(context.Context, *connector.Task, [][]byte) (connector
 }
 
 func errAbsent(remedy string) error {
-	return weir.Permanent(fmt.Errorf("it works only where weirtest replaces it: %s", remedy))
+	return fault.Permanentf("it works only where weirtest replaces it: %s", remedy)
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/engine"
+	"github.com/weir/weir/internal/words"
 )
 
 // Windows is a keyed stream with the rules for its windows. Its methods return a
@@ -121,6 +122,12 @@ func (f Firing) String() string {
 		return "on time"
 	}
 }
+
+// MarshalText returns what String does, which is how JSON and CSV hold the value.
+func (f Firing) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
+
+// UnmarshalText reads what MarshalText writes.
+func (f *Firing) UnmarshalText(text []byte) error { return words.Parse(f, text, OnTime, Early, Late) }
 
 // A Window is one key's window, as it fires. It runs from Start up to, but not
 // including, End. Both are in UTC, and zero for count and global windows.

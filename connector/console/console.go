@@ -17,14 +17,14 @@ import (
 const flushSize = 64 << 10
 
 // An Option changes how [Print] works.
-type Option func(*options)
+type Option struct{ apply func(*options) }
 
 type options struct{ destination func() io.Writer }
 
 // To prints to w instead of standard output. W need not be safe for concurrent
 // use, even if several sinks print to it. It is never closed.
 func To(w io.Writer) Option {
-	return func(o *options) { o.destination = func() io.Writer { return w } }
+	return Option{func(o *options) { o.destination = func() io.Writer { return w } }}
 }
 
 // Print writes each record to standard output as fmt's %v does, followed by a
@@ -36,7 +36,7 @@ func Print[T any](opts ...Option) connector.Sink[T] {
 	// os.Stdout is read late, since tests and examples replace it.
 	s := &sink[T]{options{destination: func() io.Writer { return os.Stdout }}}
 	for _, opt := range opts {
-		opt(&s.options)
+		opt.apply(&s.options)
 	}
 	return s
 }

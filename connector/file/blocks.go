@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A blockFile is an open file of a container format.
@@ -19,7 +20,7 @@ type blockFile[T any] struct {
 
 func openBlocks[T any](in *input, container format.Container[T]) (blockFile[T], error) {
 	if in.compressed {
-		return blockFile[T]{}, permanentf("%s is compressed as a whole, which hides its blocks; unpack it", in.path)
+		return blockFile[T]{}, fault.Permanentf("%s is compressed as a whole, which hides its blocks; unpack it", in.path)
 	}
 	decoder, err := container.NewFileDecoder(in, in.stamp.size)
 	return blockFile[T]{decoder, in}, connector.Permanent(err)
@@ -50,7 +51,7 @@ func (f blockFile[T]) explain(place string, err error) error {
 	case errors.Is(err, format.ErrUnavailable):
 		return fmt.Errorf("%s: %w", place, err)
 	}
-	return permanentf("%s: %w", place, notEOF(err))
+	return fault.Permanentf("%s: %w", place, notEOF(err))
 }
 
 // fingerprint sums a file's size and both its ends. Containers keep there what
@@ -97,7 +98,7 @@ func cutBlocks[T any](in *input, container format.Container[T], name string, siz
 func checkBlocks(in *input, p position) (uint64, error) {
 	sum, err := fingerprint(in)
 	if err == nil && sum != p.header && (p.started() || p.whole.size != toEnd) {
-		err = permanentf("%s: %w since the job began with it; put it back as it was, or start the job afresh", in.path, ErrChanged)
+		err = fault.Permanentf("%s: %w since the job began with it; put it back as it was, or start the job afresh", in.path, ErrChanged)
 	}
 	return sum, err
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/weir/weir/format"
 	"github.com/weir/weir/format/parquet"
 	"github.com/weir/weir/format/protobuf"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/weirtest"
 )
 
@@ -32,7 +33,7 @@ func TestContainerIsCutBetweenBlocks(t *testing.T) {
 	}
 	check(t, errors.Join(j.read(0, 2), j.read(3, 5), j.read(4, all)))
 	j.wantRows(rows)
-	wantPermanent(t, permanentf("%s", j.places[1]), path+", record 2 of the block at byte 4")
+	wantPermanent(t, fault.Permanentf("%s", j.places[1]), path+", record 2 of the block at byte 4")
 
 	startBlocks(t, temp(t, inGroups[row](t, nil))).wantRows(nil)
 	startBlocks(t, temp(t, "")).wantRows(nil)

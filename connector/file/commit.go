@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Commit implements [connector.Transactional].
@@ -35,7 +36,7 @@ func (s *sink[T]) Commit(ctx context.Context, transactions [][]byte) error {
 }
 
 func (s *sink[T]) damaged(what string, saved []byte) error {
-	return permanentf("output folder %s: the saved %s %.100q is damaged, or was not written by this version of the file sink", s.dir, what, saved)
+	return fault.Permanentf("output folder %s: the saved %s %.100q is damaged, or was not written by this version of the file sink", s.dir, what, saved)
 }
 
 func publish(ctx context.Context, to destination, p part) error {

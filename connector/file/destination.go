@@ -26,6 +26,8 @@ type destination interface {
 	publish(ctx context.Context, p part) error
 	// sync makes durable all that has been sealed, published and removed.
 	sync() error
+	// syncPartition does so for a folder inside, and for those between. Publishing includes it.
+	syncPartition(partition string) error
 	// discard removes the drafts for whose names doomed is true.
 	discard(ctx context.Context, doomed func(name string) bool) error
 

@@ -79,6 +79,8 @@ func (f bucketFolder) publish(ctx context.Context, p part) error {
 
 func (bucketFolder) sync() error { return nil }
 
+func (bucketFolder) syncPartition(string) error { return nil }
+
 func (f bucketFolder) discard(ctx context.Context, doomed func(name string) bool) error {
 	uploads, err := f.bucket.Uploads(ctx)
 	for _, upload := range uploads {

@@ -14,6 +14,8 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/blob"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/fsync"
 )
 
 // A localFolder keeps all drafts at its top, whatever their partitions, and
@@ -52,7 +54,7 @@ func (f *localFolder) claim(context.Context) error {
 		return err
 	}
 	_, err = file.WriteString("\n")
-	return errors.Join(err, file.Close(), removeIfThere(probe))
+	return errors.Join(err, file.Close(), removeIfThere(probe), fsync.Path(f.dir))
 }
 
 var validPartition = regexp.MustCompile(`^` + partitionPattern + `$`)
@@ -94,7 +96,7 @@ type localDraft struct {
 }
 
 func (d localDraft) Seal() (string, error) {
-	err := errors.Join(d.Sync(), d.Close())
+	err := errors.Join(fsync.File(d.File), d.Close())
 	if err == nil {
 		// Writes to a deleted file succeed, and a commit would take it for consumed.
 		_, err = os.Lstat(d.path)
@@ -116,7 +118,7 @@ func (f *localFolder) publish(_ context.Context, p part) error {
 	pending, final := f.path(draftName(p.name, p.ticket)), f.path(p.name)
 	info, err := os.Lstat(pending)
 	if err == nil && info.Size() != p.size {
-		return permanentf("%s has %d bytes, but had %d when it was prepared; restore it, or start the job afresh", pending, info.Size(), p.size)
+		return fault.Permanentf("%s has %d bytes, but had %d when it was prepared; restore it, or start the job afresh", pending, info.Size(), p.size)
 	}
 	partitioned := path.Dir(p.name) != "."
 	if err == nil && partitioned {
@@ -131,17 +133,24 @@ func (f *localFolder) publish(_ context.Context, p part) error {
 		case isMissing(draftErr):
 			err = f.confirm(final)
 		case errors.Is(err, fs.ErrExist):
-			return permanentf("another file has that name; move it away so that %s can take its place", pending)
+			return fault.Permanentf("another file has that name; move it away so that %s can take its place", pending)
 		}
 	} else {
 		f.recreated.Store(false)
 	}
-	if err == nil && partitioned {
-		if err = syncFolder(filepath.Dir(final)); isMissing(err) {
-			return nil // a consumer has taken the partition
+	if err != nil {
+		return err
+	}
+	return f.syncPartition(path.Dir(p.name))
+}
+
+func (f *localFolder) syncPartition(partition string) error {
+	for ; partition != "."; partition = path.Dir(partition) {
+		if err := fsync.Dir(f.path(partition)); err != nil && !isMissing(err) { // a consumer may take it
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // confirm decides what became of a part whose draft is gone.
@@ -154,7 +163,7 @@ func (f *localFolder) confirm(final string) error {
 	}
 	info, err := os.Stat(f.dir)
 	if f.recreated.Load() || isMissing(err) || err == nil && !info.IsDir() {
-		return permanentf("the output folder %s is gone, with output that the checkpoint relies on; put it back, create it empty to go on without that output, or start the job afresh", f.dir)
+		return fault.Permanentf("the output folder %s is gone, with output that the checkpoint relies on; put it back, create it empty to go on without that output, or start the job afresh", f.dir)
 	}
 	if err != nil {
 		return err
@@ -162,7 +171,7 @@ func (f *localFolder) confirm(final string) error {
 	return errVanished
 }
 
-func (f *localFolder) sync() error { return syncFolder(f.dir) }
+func (f *localFolder) sync() error { return fsync.Dir(f.dir) }
 
 func isDraft(name string) bool { return name[0] == '.' && strings.HasSuffix(name, pendingSuffix) }
 
@@ -199,7 +208,12 @@ func (f *localFolder) writeOnce(ctx context.Context, name string, data []byte) e
 	if err != nil {
 		return err
 	}
-	if err := renameNew(f.path(draftName(name, ticket)), f.path(name)); err != nil && !errors.Is(err, fs.ErrExist) {
+	// Of two links only one can win, also on NFS, where that is not so of renames.
+	from, to := f.path(draftName(name, ticket)), f.path(name)
+	if err = os.Link(from, to); errors.Is(err, errors.ErrUnsupported) || errors.Is(err, fs.ErrPermission) {
+		err = renameNew(from, to)
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return f.sync()

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // ErrChanged means that an input is not what it was when the job read or
@@ -40,13 +41,9 @@ func notEOF(err error) error {
 	return err
 }
 
-func permanentf(text string, args ...any) error {
-	return connector.Permanent(fmt.Errorf(text, args...))
-}
-
 // readBytesChanged reports a change that no resume can get past.
 func readBytesChanged(path, detail string) error {
-	return permanentf("%s: %w: bytes already read have changed (%s); put them back as they were, or start the job afresh",
+	return fault.Permanentf("%s: %w: bytes already read have changed (%s); put them back as they were, or start the job afresh",
 		path, ErrChanged, detail)
 }
 
@@ -56,5 +53,5 @@ func linesChanged(path string, p position) error {
 }
 
 func changedWhileOpen(path string) error {
-	return permanentf("%s: %w while the job was reading it; run the job again once the file is at rest", path, ErrChanged)
+	return fault.Permanentf("%s: %w while the job was reading it; run the job again once the file is at rest", path, ErrChanged)
 }

@@ -5,18 +5,16 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
+
+	"github.com/weir/weir/internal/fault"
 )
 
-// makeFolder creates dir and any missing parents so that they survive a crash,
-// and reports whether dir was missing.
+// makeFolder creates dir and any missing parents, and reports whether dir was missing.
 func makeFolder(dir string) (created bool, err error) {
 	info, err := os.Stat(dir)
 	switch {
-	case err == nil && info.IsDir():
-		return false, nil
-	case err == nil:
-		return false, permanentf("%s is a file, not a folder", dir)
+	case err == nil && !info.IsDir():
+		return false, fault.Permanentf("%s is a file, not a folder", dir)
 	case !isMissing(err) || filepath.Dir(dir) == dir:
 		return false, err
 	}
@@ -26,19 +24,7 @@ func makeFolder(dir string) (created bool, err error) {
 	if err := os.Mkdir(dir, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return false, err
 	}
-	return true, syncFolder(filepath.Dir(dir))
-}
-
-// syncFolder makes the names in dir durable.
-func syncFolder(dir string) error {
-	if runtime.GOOS == "windows" {
-		return nil // which cannot sync a folder
-	}
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return true, nil
 }
 
 // createNew creates a file that must not exist yet.

@@ -2,6 +2,7 @@ package file
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A part that stays open across checkpoints cannot be made durable as it is: a
@@ -82,7 +84,7 @@ func confirmPiece(ctx context.Context, to destination, base, piece string) error
 }
 
 func pieceGone(to destination, piece string) error {
-	return permanentf("%s is gone; put it back, or an empty file in its place to go on without its records", to.path(piece))
+	return fault.Permanentf("%s is gone; put it back, or an empty file in its place to go on without its records", to.path(piece))
 }
 
 // releaseInherited releases the parts that another run had open at the snapshot
@@ -146,7 +148,7 @@ func (s *sink[T]) publishHeld(ctx context.Context, to destination, base string, 
 		return err
 	}
 	if published, err := exists(ctx, to, name); published || err != nil {
-		return err
+		return cmp.Or(err, to.syncPartition(path.Dir(name))) // whoever published it may have died before that
 	}
 	const maxChoice = 1 << 20
 	choice, err := readWhole(ctx, to, choiceName(base), maxChoice)
@@ -178,7 +180,7 @@ func readLabel(ctx context.Context, to destination, base string) (string, error)
 	line, _, _ := strings.Cut(string(start), "\n")
 	name, ok := strings.CutPrefix(line, labelPrefix)
 	if _, valid := ownerOf(name); !ok || !valid || path.Base(name) != base {
-		return "", permanentf("%s is damaged, or was not written by this version of the file sink", to.path(pieceName(base, 0)))
+		return "", fault.Permanentf("%s is damaged, or was not written by this version of the file sink", to.path(pieceName(base, 0)))
 	}
 	return name, nil
 }
@@ -186,7 +188,7 @@ func readLabel(ctx context.Context, to destination, base string) (string, error)
 // offerCopy puts a part together, and makes that copy the choice if there is none.
 func (s *sink[T]) offerCopy(ctx context.Context, to destination, name string, pieces int) error {
 	if !strings.HasSuffix(name, s.format.Extension()) {
-		return permanentf("it is not a %s file; run the job once more with its earlier format", s.format.Extension())
+		return fault.Permanentf("it is not a %s file; run the job once more with its earlier format", s.format.Extension())
 	}
 	d, err := to.create(ctx, name, true)
 	if err != nil {

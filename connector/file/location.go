@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/internal/blob"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/fault"
 )
 
 // parseLocation gives a URL its one spelling, and leaves a path as it is.
@@ -46,7 +47,7 @@ func (l *lazyBucket) get(ctx context.Context) (blob.Bucket, error) {
 		}
 		var ok bool
 		if l.bucket, ok = store.(blob.Bucket); !ok {
-			return nil, permanentf("%s: this kind of storage holds only checkpoints", l.url)
+			return nil, fault.Permanentf("%s: this kind of storage holds only checkpoints", l.url)
 		}
 	}
 	return l.bucket, nil

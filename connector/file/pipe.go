@@ -6,6 +6,8 @@ import (
 	"io"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 const (
@@ -49,7 +51,7 @@ func (p *pipe) pump() {
 		p.mu.Lock()
 		p.kept.Write(buf[:n])
 		if p.err = err; ignoreEOF(err) != nil {
-			p.err = permanentf("read %s: %w", stdinName, err)
+			p.err = fault.Permanentf("read %s: %w", stdinName, err)
 		}
 		more = p.wantsMore()
 		p.pumping = more
@@ -69,7 +71,7 @@ func (r *pipeReader) Read(buf []byte) (int, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.at < r.start {
-		return 0, permanentf("%s cannot be read again from as far back as the last checkpoint; run the job again with the same input", stdinName)
+		return 0, fault.Permanentf("%s cannot be read again from as far back as the last checkpoint; run the job again with the same input", stdinName)
 	}
 	n := copy(buf, r.kept.Bytes()[r.at-r.start:])
 	r.at += int64(n)

@@ -8,6 +8,8 @@ import (
 	"path"
 	"path/filepath"
 	"syscall"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // A place is the file or folder that a source reads, in whatever holds it. Names
@@ -81,13 +83,13 @@ func (p fsPlace) walk(ctx context.Context, name string, g glob, changing bool) (
 		case isMissing(err):
 			return notFound(p.path(name))
 		case errors.Is(err, syscall.ELOOP):
-			return permanentf("input: %w", err)
+			return fault.Permanentf("input: %w", err)
 		case err != nil:
 			return err
 		case selected && info.Mode().IsRegular():
 			found = append(found, entry{name, stampOf(info)})
 		case selected && !info.IsDir():
-			return permanentf(`input %s is a pipe or a device, which cannot be read again after a failure; save it to a file, or pipe it to standard input and read "-"`, p.path(name))
+			return fault.Permanentf(`input %s is a pipe or a device, which cannot be read again after a failure; save it to a file, or pipe it to standard input and read "-"`, p.path(name))
 		}
 		for _, child := range children {
 			if err := visit(path.Join(below, child.Name())); err != nil {
@@ -100,7 +102,7 @@ func (p fsPlace) walk(ctx context.Context, name string, g glob, changing bool) (
 	return found, err
 }
 
-func notFound(path string) error { return permanentf("input %s: %w", path, fs.ErrNotExist) }
+func notFound(path string) error { return fault.Permanentf("input %s: %w", path, fs.ErrNotExist) }
 
 func stampOf(info fs.FileInfo) stamp { return stamp{info.Size(), uint64(info.ModTime().UnixNano())} }
 
@@ -120,7 +122,7 @@ func (p fsPlace) open(ctx context.Context, name string) (*input, error) {
 			return stamp{}, err
 		}
 		if info.IsDir() {
-			return stamp{}, permanentf("%s: %w from a file to a folder", path, ErrChanged)
+			return stamp{}, fault.Permanentf("%s: %w from a file to a folder", path, ErrChanged)
 		}
 		return stampOf(info), nil
 	})

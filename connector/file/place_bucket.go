@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/blob"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A bucketPlace is an object, or a prefix that ends before a slash.
@@ -50,7 +51,7 @@ func (p *bucketPlace) list(ctx context.Context, g glob, changing bool) ([]entry,
 		switch e := (entry{name, objectStamp(object)}); {
 		case !inside || !selected && !named:
 		case name != "" && (path.Clean(name) != name || !filepath.IsLocal(name)):
-			return nil, permanentf("input %s/%s has an empty or relative part in its name; rename it", p.url, object.Name)
+			return nil, fault.Permanentf("input %s/%s has an empty or relative part in its name; rename it", p.url, object.Name)
 		case named:
 			literal = append(literal, e)
 		default:

@@ -6,6 +6,7 @@ import (
 	"io"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A preamble is what comes before a file's records: a byte order mark and a header.
@@ -23,7 +24,7 @@ func readPreamble[T any](path string, compressed bool, text io.Reader, decoder f
 		return preamble{}, errWait
 	}
 	if problem := foreignForm(s.buf); problem != "" {
-		return preamble{}, permanentf("%s %s", path, problem)
+		return preamble{}, fault.Permanentf("%s %s", path, problem)
 	}
 	if bytes.HasPrefix(s.buf, []byte(byteOrderMark)) {
 		s.consume(len(byteOrderMark))

@@ -11,6 +11,8 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/fsync"
 )
 
 // Sink writes records exactly once to files in dir: a folder, which it creates if
@@ -140,14 +142,18 @@ func (s *sink[T]) Open(ctx context.Context, task *connector.Task, state [][]byte
 		return nil, err
 	}
 	if _, ok := ownerOf(partName(task.Owner, 0, "")); !ok {
-		return nil, permanentf("file.Sink: the task's owner %q is malformed", task.Owner)
+		return nil, fault.Permanentf("file.Sink: the task's owner %q is malformed", task.Owner)
 	}
 	to, err := s.destination(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if !isURL(s.dir) {
-		if _, err := makeFolder(s.dir); err != nil {
+		created, err := makeFolder(s.dir)
+		if created {
+			err = fsync.Path(s.dir)
+		}
+		if err != nil {
 			return nil, s.unwritable(err)
 		}
 	}
@@ -170,7 +176,7 @@ func (s *sink[T]) Claim(ctx context.Context, ours func(run string) bool) error {
 	for _, name := range names {
 		_, held := heldPart(name)
 		if owner, ok := ownerOf(name); ok && !ours(owner.Run) && (held || isDraft(name) || !strings.HasPrefix(name, ".")) {
-			return permanentf("the output folder %s holds files of another run (%s), such as %s; write to another folder, empty this one, or add to it with file.Shared()",
+			return fault.Permanentf("the output folder %s holds files of another run (%s), such as %s; write to another folder, empty this one, or add to it with file.Shared()",
 				s.dir, owner.Run, name)
 		}
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Source reads the files at path, in name order: a file, a folder with all below
@@ -155,7 +156,7 @@ func (s *source[T]) container() (format.Container[T], bool) {
 
 func newDecoder[T any](f format.Format[T]) (format.Decoder[T], error) {
 	if f == nil {
-		return nil, permanentf("file.Source: the format is nil")
+		return nil, fault.Permanentf("file.Source: the format is nil")
 	}
 	decoder, err := f.NewDecoder()
 	return decoder, connector.Permanent(err)
@@ -181,7 +182,7 @@ func (s *source[T]) Splits(ctx context.Context) ([]connector.Split, error) {
 		return nil, err
 	}
 	if len(entries) == 0 && len(s.glob) > 0 {
-		return nil, permanentf("input %s: no file matches: %w", s.location, fs.ErrNotExist)
+		return nil, fault.Permanentf("input %s: no file matches: %w", s.location, fs.ErrNotExist)
 	}
 	var splits []connector.Split
 	for _, e := range entries {
@@ -231,7 +232,7 @@ func (s *source[T]) cutFile(ctx context.Context, e entry) ([]position, error) {
 func (s *source[T]) position(split connector.Split) (position, error) {
 	p, err := decodePosition(split.Position)
 	if _, blocks := s.container(); err == nil && p.blocks != blocks {
-		err = permanentf("the saved position is for another format than that of %s files", s.format.Extension())
+		err = fault.Permanentf("the saved position is for another format than that of %s files", s.format.Extension())
 	}
 	if err != nil {
 		return p, fmt.Errorf("%s, split %q: %w", s.location, split.ID, err)
@@ -266,5 +267,5 @@ func removed(path string, started bool) error {
 	if started {
 		return readBytesChanged(path, "the file is gone")
 	}
-	return permanentf("%s: %w: the file is gone, and was still to be read; put it back, or an empty file in its place", path, ErrChanged)
+	return fault.Permanentf("%s: %w: the file is gone, and was still to be read; put it back, or an empty file in its place", path, ErrChanged)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 const stdinPath, stdinName = "-", "standard input"
@@ -25,14 +26,14 @@ type stdinSource[T any] struct {
 // Validate reports mistakes in the arguments of [Source].
 func (s *stdinSource[T]) Validate() error {
 	if _, ok := s.format.(format.Container[T]); ok {
-		return permanentf("file.Source: %s files cannot be read from standard input; save the input to a file", s.format.Extension())
+		return fault.Permanentf("file.Source: %s files cannot be read from standard input; save the input to a file", s.format.Extension())
 	}
 	_, err := newDecoder(s.format)
 	if s.watch != nil || s.splitSize != nil {
-		err = errors.Join(err, permanentf("file.Watch and file.SplitSize have no effect on standard input"))
+		err = errors.Join(err, fault.Permanentf("file.Watch and file.SplitSize have no effect on standard input"))
 	}
 	if s.only != nil {
-		err = errors.Join(err, permanentf("file.Only has no effect on standard input"))
+		err = errors.Join(err, fault.Permanentf("file.Only has no effect on standard input"))
 	}
 	return err
 }
@@ -92,7 +93,7 @@ func (r *stdinReader[T]) arrive() error {
 		return err
 	}
 	if r.scanner.consumed() != r.at.read {
-		return permanentf("%s: %w: it does not begin with the %d lines that the job has read; give it those again, or start the job afresh",
+		return fault.Permanentf("%s: %w: it does not begin with the %d lines that the job has read; give it those again, or start the job afresh",
 			stdinName, ErrChanged, r.at.read.lines)
 	}
 	if err := r.scanner.skip(r.preamble.size - r.scanner.size()); err != nil {

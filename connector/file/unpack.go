@@ -11,6 +11,8 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // maxWindow bounds the memory that a zstd file can ask for. It allows zstd --long.
@@ -75,9 +77,9 @@ func (u *unpacker) Read(p []byte) (n int, err error) {
 	case u.raw.err != nil:
 		return n, u.raw.err
 	case errors.Is(err, zstd.ErrWindowSizeExceeded):
-		return n, permanentf("%s needs more than %d MiB of memory to decompress; unpack it", u.path, maxWindow>>20)
+		return n, fault.Permanentf("%s needs more than %d MiB of memory to decompress; unpack it", u.path, maxWindow>>20)
 	case ignoreEOF(err) != nil:
-		return n, permanentf("%s: %w (%w); replace the file with a sound copy", u.path, errDamaged, err)
+		return n, fault.Permanentf("%s: %w (%w); replace the file with a sound copy", u.path, errDamaged, err)
 	}
 	return n, err
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 // An openFile is a draft being written.
@@ -92,7 +93,7 @@ func (p *openPart[T]) explain(err error) error {
 	if errors.Is(err, format.ErrUnavailable) {
 		return fmt.Errorf("cannot encode a record for %s: %w", p.sink.dir, err)
 	}
-	return permanentf("cannot encode a record for %s: %w", p.sink.dir, err)
+	return fault.Permanentf("cannot encode a record for %s: %w", p.sink.dir, err)
 }
 
 // size counts what a container still holds in memory as nothing.

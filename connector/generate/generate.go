@@ -12,6 +12,7 @@ import (
 	"strconv"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Forever is the count of a source that does not end.
@@ -21,14 +22,14 @@ const Forever = math.MaxInt64
 const maxSplits = 32768
 
 // An Option changes how a [Source] works.
-type Option func(*options)
+type Option struct{ apply func(*options) }
 
 type options struct{ splits int }
 
 // Splits lets up to k subtasks share the work: split j gives records j, j+k, j+2k
 // and so on. K is from 1 to 32768, and the default of 1 keeps all records in
 // order. A restored job keeps the number that it first started with.
-func Splits(k int) Option { return func(o *options) { o.splits = k } }
+func Splits(k int) Option { return Option{func(o *options) { o.splits = k }} }
 
 // Source gives the records f(0) to f(n-1), or has no end if n is [Forever].
 //
@@ -39,7 +40,7 @@ func Splits(k int) Option { return func(o *options) { o.splits = k } }
 func Source[T any](n int64, f func(i int64) T, opts ...Option) connector.Source[T] {
 	s := &source[T]{n: n, f: f, options: options{splits: 1}}
 	for _, opt := range opts {
-		opt(&s.options)
+		opt.apply(&s.options)
 	}
 	return s
 }
@@ -76,7 +77,7 @@ func (s *source[T]) Splits(context.Context) ([]connector.Split, error) {
 func (s *source[T]) Open(_ context.Context, _ *connector.Task, split connector.Split) (connector.Reader[T], error) {
 	at, ok := decodePosition(split.Position)
 	if !ok {
-		return nil, connector.Permanent(fmt.Errorf("split %q: the saved position is not one of generate.Source", split.ID))
+		return nil, fault.Permanentf("split %q: the saved position is not one of generate.Source", split.ID)
 	}
 	return &reader[T]{position: at, end: uint64(s.n), f: s.f}, nil
 }

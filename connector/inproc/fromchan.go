@@ -22,13 +22,13 @@ const (
 )
 
 // A ChanOption changes how [FromChan] works.
-type ChanOption func(*chanOptions)
+type ChanOption struct{ apply func(*chanOptions) }
 
 type chanOptions struct{ backlog int }
 
 // Backlog sets how many records [FromChan] may hold for replay, which is also the
 // most that it takes between two checkpoints. The default is 1,048,576.
-func Backlog(records int) ChanOption { return func(o *chanOptions) { o.backlog = records } }
+func Backlog(records int) ChanOption { return ChanOption{func(o *chanOptions) { o.backlog = records }} }
 
 // FromChan gives what it receives from ch, and ends when ch is closed. The sender
 // must not change a record once it is sent.
@@ -48,7 +48,7 @@ func Backlog(records int) ChanOption { return func(o *chanOptions) { o.backlog =
 func FromChan[T any](ch <-chan T, opts ...ChanOption) connector.Source[T] {
 	s := &chanSource[T]{ch: ch, chanOptions: chanOptions{backlog: defaultBacklog}}
 	for _, opt := range opts {
-		opt(&s.chanOptions)
+		opt.apply(&s.chanOptions)
 	}
 	return s
 }

@@ -13,10 +13,10 @@ package inproc
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 )
 
 // oneSplit supplies the Splits method of the sources. An empty position is the start.
@@ -43,5 +43,5 @@ func give[T any](b *connector.Batch[T], records []T, c *codec.Copier[T]) error {
 }
 
 func uncopyable(err error) error {
-	return connector.Permanent(fmt.Errorf("copy a record: %w", err))
+	return fault.Permanentf("copy a record: %w", err)
 }

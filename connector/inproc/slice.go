@@ -4,11 +4,11 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/codec"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Slice gives the items in order, and then ends. The job gets deep copies, so it
@@ -50,9 +50,9 @@ func (s *sliceSource[T]) index(position []byte) (int, error) {
 	}
 	read := binary.BigEndian.Uint64(position)
 	if read > uint64(len(s.items)) {
-		return 0, connector.Permanent(fmt.Errorf(
+		return 0, fault.Permanentf(
 			"the slice has %d items, but the checkpoint was taken after %d: pass the same items, or start afresh",
-			len(s.items), read))
+			len(s.items), read)
 	}
 	return int(read), nil
 }

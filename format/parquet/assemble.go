@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/format"
 	"github.com/weir/weir/internal/parquetfile"
+	"github.com/weir/weir/internal/words"
 )
 
 // Records are put together here, since parquet-go would give zeros for a missing
@@ -65,7 +66,7 @@ func findColumn(group *parquet.Column, name string) (*parquet.Column, error) {
 		if c.Name() == name {
 			return c, nil
 		}
-		if names = append(names, pathOf(c)); fold(c.Name()) == fold(name) {
+		if names = append(names, pathOf(c)); words.Fold(c.Name()) == words.Fold(name) {
 			alike = append(alike, c)
 		}
 	}

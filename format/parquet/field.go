@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 )
 
 var timeType = reflect.TypeFor[time.Time]()
@@ -33,13 +32,3 @@ func fieldsOf(t reflect.Type) (fields []field) {
 }
 
 func (f field) has(option string) bool { return slices.Contains(f.options, option) }
-
-// fold removes from a name what people spell differently.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || unicode.IsSpace(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
-}

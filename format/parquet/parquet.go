@@ -1,4 +1,6 @@
 // Package parquet reads and writes Apache Parquet files, for the file connector.
+//
+// A row is a struct whose fields match columns by name. Other columns are not read.
 package parquet
 
 import (
@@ -17,7 +19,7 @@ import (
 // exported field is a column, named by itself or by its tag, which may also hold
 // the options of parquet-go, as in `parquet:"at,timestamp(microsecond)"`.
 //
-// Names match whatever their case, spaces and underscores. Other columns are not
+// Names match whatever their case, spaces, underscores, hyphens and dots. Other columns are not
 // read, and a missing one is an error. A value that its field cannot hold, such as
 // a null for a field that is no pointer, makes its record malformed.
 //

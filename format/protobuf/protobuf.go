@@ -1,4 +1,6 @@
 // Package protobuf is the format of Protocol Buffers.
+//
+// A record of a topic is one whole message. In a file, each message follows its size.
 package protobuf
 
 import (

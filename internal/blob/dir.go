@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"sync/atomic"
+
+	"github.com/weir/weir/internal/fsync"
 )
 
 // Dir is a store in a folder of a file system that has hard links. The folder is
@@ -44,7 +46,7 @@ type fileWriter struct {
 func (w *fileWriter) Write(data []byte) (int, error) {
 	defer takeTurn()()
 	if w.unsynced >= maxUnsynced {
-		if err := w.Sync(); err != nil {
+		if err := fsync.File(w.File); err != nil {
 			return 0, err
 		}
 		w.unsynced = 0
@@ -55,11 +57,14 @@ func (w *fileWriter) Write(data []byte) (int, error) {
 
 func (w *fileWriter) Commit() error {
 	defer takeTurn()()
-	if err := errors.Join(w.Sync(), w.Close()); err != nil {
-		_ = os.Remove(w.Name()) // what stays is swept later
-		return err
+	err := errors.Join(fsync.File(w.File), w.Close())
+	if err == nil {
+		err = fsync.Dir(filepath.Dir(w.Name()))
 	}
-	return syncDirInTurn(filepath.Dir(w.Name()))
+	if err != nil {
+		_ = os.Remove(w.Name()) // so that the name can be tried again
+	}
+	return err
 }
 
 func (w *fileWriter) Abort() {
@@ -145,13 +150,5 @@ var lastFound atomic.Pointer[string]
 
 func syncDir(path string) error {
 	defer takeTurn()()
-	return syncDirInTurn(path)
-}
-
-func syncDirInTurn(path string) error {
-	f, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
+	return fsync.Dir(path)
 }

@@ -10,6 +10,10 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
+
+	"github.com/weir/weir/internal/fault"
+	"github.com/weir/weir/internal/fsync"
 )
 
 // A register on a file system is a folder of files named by version number, of
@@ -49,11 +53,19 @@ func (d Dir) Swap(ctx context.Context, name string, expected Version, data []byt
 	if err := WriteFile(ctx, d, name+"/"+draft, data); err != nil {
 		return "", err
 	}
+	if expected == "" { // from now on the store's own folder matters
+		if err := fsync.Path(dir); err != nil {
+			return "", err
+		}
+	}
 	err := os.Link(filepath.Join(dir, draft), filepath.Join(dir, string(next)))
 	_ = os.Remove(filepath.Join(dir, draft)) // what stays goes with the old versions
 	// A draft vanishes when a rival has passed its version and tidied up.
 	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
 		return "", ErrConflict
+	}
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, syscall.EPERM) {
+		return "", fault.Permanentf("checkpoints need a file system with hard links: %w", err)
 	}
 	if err != nil {
 		return "", err

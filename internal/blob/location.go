@@ -1,7 +1,6 @@
 package blob
 
 import (
-	"fmt"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -28,8 +27,8 @@ func At(location string, keys map[string]string) (Store, error) {
 	}
 	open, ok := openers.Load(scheme)
 	if !ok {
-		return nil, fault.Permanent(fmt.Errorf("%s: this program cannot reach %s storage; for S3, import _ %q",
-			location, scheme, "github.com/weir/weir/plugin/s3"))
+		return nil, fault.Permanentf("%s: this program cannot reach %s storage; for S3, import _ %q",
+			location, scheme, "github.com/weir/weir/plugin/s3")
 	}
 	return open.(Opener)(location, keys)
 }

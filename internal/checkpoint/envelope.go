@@ -40,7 +40,7 @@ func Unseal[T any](kind string, data []byte) (*T, error) {
 	line, body, _ := bytes.Cut(data, []byte("\n"))
 	var version int
 	if _, err := fmt.Sscanf(string(line), kind+" %d", &version); err == nil && version > formatVersion {
-		return nil, fault.Permanent(fmt.Errorf("it has format version %d, and this version of Weir reads up to %d", version, formatVersion))
+		return nil, fault.Permanentf("it has format version %d, and this version of Weir reads up to %d", version, formatVersion)
 	}
 	if !bytes.Equal(line, firstLine(kind, body)) {
 		return nil, fmt.Errorf("%w: wrong header or checksum", fault.ErrCorrupt)

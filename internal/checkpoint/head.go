@@ -114,7 +114,7 @@ func (a *Archive) swap(ctx context.Context, next Head) error {
 		return err
 	})
 	if err != nil {
-		a.broken = fault.Permanent(fmt.Errorf("write %s: %w", a.store.Path(headName), err))
+		a.broken = fault.Permanentf("write %s: %w", a.store.Path(headName), err)
 		return a.broken
 	}
 	a.head, a.version = next, version

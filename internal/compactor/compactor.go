@@ -1,5 +1,8 @@
 // Package compactor is compaction as a stateless function over HTTP: its server, and
 // the client that a job calls it with.
+//
+// The server keeps nothing between requests, and touches only folders under its root. Each try
+// writes a new name, so one that is repeated or late leaves only garbage.
 package compactor
 
 import (

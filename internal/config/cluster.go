@@ -221,48 +221,6 @@ func electionKeys(e *Election) []key {
 	}}
 }
 
-func (p *parser) reconcileCluster(d *draft) {
-	c := &d.Cluster
-	if p.given[keyStallTimeout] == "" { // also in the keys that a worker is sent, which have no role
-		c.Heartbeat.Stall = max(c.Heartbeat.Stall, c.Heartbeat.Timeout)
-	}
-	if c.Role == "" && p.good(KeyRole) {
-		p.withoutRole()
-		return
-	}
-	if p.given[keyReturnTimeout] == "" && d.LocalRecovery {
-		c.Return = defaultReturnWait
-	}
-	if h := c.Heartbeat; h.Timeout < 4*h.Interval || h.Stall < h.Timeout {
-		p.failf("%s must be at least four times %s, and %s no less", keyBeatTimeout, keyBeat, keyStallTimeout)
-	}
-	if e := c.Election; e.Renew >= e.Duration.Truncate(time.Second) || 2*e.Retry > e.Renew {
-		p.failf("%s must be less than the whole seconds of %s, and at least twice %s", keyRenewDeadline, keyLeaseDuration, keyLeaseRetry)
-	}
-	if s := c.Security; (d.tls || s.Cert+s.Key+s.Authority != "") && slices.Contains([]string{s.Cert, s.Key, s.Authority}, "") {
-		p.failf("mutual TLS needs all of %s, %s and %s, in PEM", KeyTLSCert, KeyTLSKey, KeyTLSAuthority)
-	} else if s.Cert != "" && p.given[keyTLS] != "" && !d.tls {
-		p.failf("%s is false, but %s is set", keyTLS, KeyTLSCert)
-	}
-	switch elects := c.Election.Kind == Kubernetes; {
-	case c.Role == Coordinator && d.CheckpointDir == "" && p.good(KeyCheckpointDir):
-		p.failf("a coordinator needs %s (--checkpoints), at a place that all workers reach", KeyCheckpointDir)
-	case c.Role == Worker && c.Coordinators == nil && !elects && p.good(KeyCoordinator, KeyElection):
-		p.failf("a worker needs %s (--coordinator), or an election (%s)", KeyCoordinator, KeyElection)
-	case c.Role == Worker && c.Coordinators != nil && elects:
-		p.warnf("%s has no effect: the Lease names the coordinator", KeyCoordinator)
-	}
-}
-
-func (p *parser) withoutRole() {
-	var d draft
-	for _, k := range slices.Concat(clusterKeys(&d), securityKeys(&d), electionKeys(&d.Cluster.Election)) {
-		if spelling := p.given[k.name]; spelling != "" {
-			p.warnf("%s has no effect: %s is not set", spelling, KeyRole)
-		}
-	}
-}
-
 // current returns the current name of a spelling, or "" if it has no effect.
 func current(spelling string) string {
 	if _, inert := index().whyInert(spelling); inert || index().names[spelling] == nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/memory"
 	"github.com/weir/weir/internal/metrics"
 )
@@ -52,7 +53,7 @@ func (c *Context) weigher() func(int64) {
 		}
 		switch total = min(total, memory.Heap()); {
 		case total > t.memory.Budget:
-			c.Fail(permanentf("keyed state takes about %d MB, and has outgrown the memory budget of %d MB: %s", total>>20, t.memory.Budget>>20, outgrownAdvice))
+			c.Fail(fault.Permanentf("keyed state takes about %d MB, and has outgrown the memory budget of %d MB: %s", total>>20, t.memory.Budget>>20, outgrownAdvice))
 		case total > t.memory.WorkingSets && !t.warned.Swap(true):
 			t.log.Warn("keyed state is outgrowing the memory budget: "+outgrownAdvice, "stateMB", total>>20, "budgetMB", t.memory.Budget>>20)
 		}

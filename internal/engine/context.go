@@ -202,9 +202,9 @@ func (c *Context) BoundedTime() int64 {
 
 func (c *Context) refuseTime() {
 	if *c.time == watermark.None {
-		c.Fail(permanentf("a record has no event time, as when a processing-time timer emits it: use EmitAt, or weir.AssignTime"))
+		c.Fail(fault.Permanentf("a record has no event time, as when a processing-time timer emits it: use EmitAt, or weir.AssignTime"))
 	}
-	c.Fail(permanentf("a record has a time too far off, as when a global window emits it"))
+	c.Fail(fault.Permanentf("a record has a time too far off, as when a global window emits it"))
 }
 
 // Now returns the processing time, which is read once for each batch.
@@ -262,7 +262,7 @@ func (c *Context) call(f func() error) {
 // checkOpen refuses records that the operator might hold back for ever.
 func (c *Context) checkOpen() {
 	if c.ended && len(c.OnEnd) > 0 {
-		c.Fail(permanentf("it got records after its OnEnd hook ran: an operator before it that emits in OnSnapshot must do so in OnEnd too"))
+		c.Fail(fault.Permanentf("it got records after its OnEnd hook ran: an operator before it that emits in OnSnapshot must do so in OnEnd too"))
 	}
 }
 

@@ -120,7 +120,7 @@ func (l *layout) describeInFlight(op *operator) (d checkpoint.Operator, overtake
 		if slices.ContainsFunc(op.in, func(e *edge) bool { return e.input == in && !l.pointwise(e) }) {
 			state.Kind = map[Route]string{Forward: rebalanceInput, Rebalance: rebalanceInput, Broadcast: broadcastInput, byKey: keyedInput}[in.Route]
 			if state.Value, err = in.cargo.schema(); err != nil {
-				return d, false, permanentf("%s: unaligned checkpoints must store the records on their way to %v: %w", op.site, op, err)
+				return d, false, fault.Permanentf("%s: unaligned checkpoints must store the records on their way to %v: %w", op.site, op, err)
 			}
 			overtaken = true
 		}
@@ -150,7 +150,7 @@ func (op *operator) decoders(stored *checkpoint.Operator, groups int) ([]func(*p
 		}
 		var err error
 		if decoders[port], err = op.Inputs[port].cargo.decoder(state.Value, groups); err != nil {
-			return nil, permanentf("the records in flight to %v: %w", op, err)
+			return nil, fault.Permanentf("the records in flight to %v: %w", op, err)
 		}
 	}
 	return decoders, nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"time"
 
@@ -61,6 +62,13 @@ func (r *Run) sweep(past uint64) {
 // lastChores does those that are safe once all attempts before the given one are over.
 func (r *Run) lastChores(ctx context.Context, attempt uint64) {
 	r.chores(checkpoint.Attempts{attempt}, abandonedBefore(r.archive.Head(), attempt), r.nextID)(ctx)
+}
+
+// sweepFinished deletes the files that the process which finished the job may not have lived to.
+// It leaves the sinks alone.
+func (r *Run) sweepFinished() {
+	r.janitor = &janitor{lastAborted: time.Now()}
+	r.lastChores(r.ctx, math.MaxUint64)
 }
 
 // chores returns the cleaning that is safe now, and so stays safe: the transactions

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/internal/checkpoint"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A layout is a plan at one parallelism. The coordinator and each host work it out alike.
@@ -167,7 +168,7 @@ func (p *Plan) Shape() ([]Feature, error) {
 			}
 			schema, schemaErr := e.input.cargo.schema()
 			if schemaErr != nil {
-				return nil, permanentf("%s: a cluster must encode the records on their way to %v: %w", op.site, op, schemaErr)
+				return nil, fault.Permanentf("%s: a cluster must encode the records on their way to %v: %w", op.site, op, schemaErr)
 			}
 			var encoded []byte
 			encoded, err = json.Marshal(schema)

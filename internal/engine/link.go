@@ -9,6 +9,8 @@ import (
 	"io"
 	"sync"
 	"time"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // A channel between two processes has a half in each. The sender's half only counts
@@ -102,7 +104,7 @@ func (o *outlet) transmit(ch *channel, p *packet) (spare *packet) {
 		case dataPacket:
 			var err error
 			if f.frame, to, err = f.pack(f.frame, p, from); err != nil {
-				o.from.Fail(permanentf("send a record to another worker: %w", err))
+				o.from.Fail(fault.Permanentf("send a record to another worker: %w", err))
 			}
 			for ; len(marks) > 0 && marks[0].position <= to; marks = marks[1:] {
 				f.frame = appendMark(f.frame, marks[0].position-from, marks[0].Progress)
@@ -129,7 +131,7 @@ func (g *gate) unpack(input int, p *packet) {
 				p.wire = nil
 			}
 			if err := g.channels[input].far.unpack(p, wire); err != nil {
-				return permanentf("a record from another worker: %w", err)
+				return fault.Permanentf("a record from another worker: %w", err)
 			}
 			return nil
 		})

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 	"unsafe"
 
@@ -92,7 +91,7 @@ func CopierFor[T any](c *Context) *codec.Copier[T] {
 func Detach[T any](c *Context, copier *codec.Copier[T], records []T) {
 	for i := 0; copier != nil && i < len(records); i++ {
 		if err := copier.Detach(&records[i]); err != nil {
-			c.Fail(fault.Permanent(fmt.Errorf("copy a record: %w", err)))
+			c.Fail(fault.Permanentf("copy a record: %w", err))
 		}
 	}
 }

@@ -147,13 +147,24 @@ func (p *Plan) orderLoading(g *Graph) {
 			}
 		}
 	}
-	for _, e := range p.loads {
+	for i, e := range p.loads {
 		e.from.eachSource(func(s *operator) {
-			if len(s.awaits) > 0 {
-				g.errorAt(e.to.site, fmt.Errorf("%v feeds a broadcast that must load first, and also an input that waits for one", s))
+			if p.waitsFor(s, i, map[int]bool{}) {
+				g.errorAt(e.to.site, fmt.Errorf("%v feeds a broadcast that must load first, and also an input that waits for it", s))
 			}
 		})
 	}
+}
+
+// waitsFor reports whether a source waits for a load, itself or through the sources of other loads.
+func (p *Plan) waitsFor(source *operator, load int, seen map[int]bool) (waits bool) {
+	for _, i := range source.awaits {
+		if waits = waits || i == load; !seen[i] {
+			seen[i] = true
+			p.loads[i].from.eachSource(func(s *operator) { waits = waits || p.waitsFor(s, load, seen) })
+		}
+	}
+	return waits
 }
 
 func (op *operator) eachSource(visit func(*operator)) {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -14,7 +13,6 @@ import (
 	"github.com/weir/weir/internal/blob"
 	"github.com/weir/weir/internal/checkpoint"
 	"github.com/weir/weir/internal/config"
-	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/fifo"
 	"github.com/weir/weir/internal/keygroup"
 	"github.com/weir/weir/internal/memory"
@@ -190,7 +188,9 @@ func Start(ctx context.Context, g *Graph, o Options) (*Run, error) {
 		defer close(r.done)
 		defer r.release()
 		defer unwatch()
-		if !r.status.AlreadyFinished {
+		if r.status.AlreadyFinished {
+			r.sweepFinished()
+		} else {
 			r.err = r.supervise()
 		}
 		if r.status.Finished {
@@ -291,8 +291,4 @@ func (r *Run) ask(ctx context.Context, req *request) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
-}
-
-func permanentf(format string, args ...any) error {
-	return fault.Permanent(fmt.Errorf(format, args...))
 }

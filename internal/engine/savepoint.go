@@ -118,6 +118,9 @@ func (r *Run) storeCheckpoint(ctx context.Context, m *checkpoint.Manifest, live 
 	if err == nil && early {
 		err = publish()
 	}
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() != nil {
+		err = fmt.Errorf("%w: %w", checkpoint.ErrTimeout, err)
+	}
 	if err != nil {
 		o.Err = errors.New(err.Error()) // not the job's own storage, so never permanent for it
 	} else if record {

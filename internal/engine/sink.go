@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/metrics"
 	"github.com/weir/weir/internal/unkeyed"
 )
@@ -107,7 +108,7 @@ func (w *sinkWriter[T]) prepare(b connector.Barrier) error {
 		return err
 	}
 	if len(prepared.Transactions) > 0 && w.committer == nil {
-		return connector.Permanent(fmt.Errorf("%T prepared a transaction, but is not connector.Transactional", w.sink))
+		return fault.Permanentf("%T prepared a transaction, but is not connector.Transactional", w.sink)
 	}
 	for _, data := range prepared.Transactions {
 		w.pending = append(w.pending, transaction{b.Checkpoint, data})

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/connector"
@@ -113,7 +112,7 @@ func (s *source[T]) splits(ctx context.Context, stored *checkpoint.Operator) ([]
 	states, seen := make([]splitState, len(listed)), map[string]bool{}
 	for i, split := range listed {
 		if seen[split.ID] {
-			return nil, fault.Permanent(fmt.Errorf("it lists the split %q twice", split.ID))
+			return nil, fault.Permanentf("it lists the split %q twice", split.ID)
 		}
 		states[i], seen[split.ID] = newSplitState(split, i), true
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -34,7 +33,7 @@ func (r *Run) supervise() error {
 		case end.Err == nil || r.ctx.Err() != nil:
 		case r.archive.Settled() && r.archive.Overtaken(r.ctx):
 			// A successor removes our files, which is likely to be noticed before the next swap.
-			end.Err = fault.Permanent(fmt.Errorf("%w; after that: %w", checkpoint.ErrFenced, end.Err))
+			end.Err = fault.Permanentf("%w; after that: %w", checkpoint.ErrFenced, end.Err)
 		case errors.Is(end.Err, errNoWorkers):
 			r.haltAll()
 			end.Err = checkpoint.Retry(r.ctx, r.log, func() error { return r.settleLatest(r.ctx) })

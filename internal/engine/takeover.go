@@ -126,7 +126,7 @@ func (r *Run) resume(ctx context.Context, origin restorePoint, loadErr error) (e
 			return err
 		}
 		if r.from.Manifest.SnapshotID() != head.Origin.SnapshotID {
-			return permanentf("%s is no longer the snapshot that this job started from", head.Origin.Path)
+			return fault.Permanentf("%s is no longer the snapshot that this job started from", head.Origin.Path)
 		}
 	}
 	if err := r.checkSameJob(head, checkpointed); err != nil {

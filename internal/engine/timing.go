@@ -176,7 +176,7 @@ func (a *assigner[T]) receive(records []T, _ []int64) {
 	a.times = resize(a.times, len(records))
 	if err := a.stamp(records, a.times); err != nil {
 		record := records[slices.Index(a.times, watermark.None)]
-		a.c.Fail(fault.Permanent(fmt.Errorf("%.200s: %w", fmt.Sprintf("%+v", record), err)))
+		a.c.Fail(fault.Permanentf("%.200s: %w", fmt.Sprintf("%+v", record), err))
 	}
 	a.Idle, a.lastRecord, a.heard = false, a.c.task.quiet, a.c.task.now
 	a.publish()

@@ -128,7 +128,7 @@ func (r *Run) checkFit(from restorePoint) error {
 	if len(errs) == 0 {
 		return nil
 	}
-	return permanentf("%s does not fit this job:\n%w\nIf it is another job's, give this one its own name or checkpoint folder", from.Path, errors.Join(errs...))
+	return fault.Permanentf("%s does not fit this job:\n%w\nIf it is another job's, give this one its own name or checkpoint folder", from.Path, errors.Join(errs...))
 }
 
 // missedSource names a source that would resume beside an operator of SQL that starts empty.
@@ -196,7 +196,7 @@ func (r *Run) checkSameJob(head checkpoint.Head, checkpointed bool) error {
 		default:
 			continue
 		}
-		return permanentf("%s belongs to another job named %q: %s. Give this job its own name or checkpoint folder, or give the other up with --fresh",
+		return fault.Permanentf("%s belongs to another job named %q: %s. Give this job its own name or checkpoint folder, or give the other up with --fresh",
 			r.store.Path(""), r.job, clash)
 	}
 	return nil
@@ -209,7 +209,7 @@ func (r *Run) checkSinks() error {
 	for _, op := range r.plan.operators {
 		if identity := op.identity(); op.sink != nil && identity != "" {
 			if other := seen[identity]; other != nil {
-				return permanentf("%s: %v and %v both write to %s; give each its own place, or join their streams with weir.Union", op.site, other, op, identity)
+				return fault.Permanentf("%s: %v and %v both write to %s; give each its own place, or join their streams with weir.Union", op.site, other, op, identity)
 			}
 			seen[identity] = op
 		}

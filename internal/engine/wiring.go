@@ -3,6 +3,7 @@ package engine
 import (
 	"slices"
 
+	"github.com/weir/weir/internal/fault"
 	"github.com/weir/weir/internal/watermark"
 )
 
@@ -28,7 +29,7 @@ func (a *attempt) wire() error {
 				t.workers = append(t.workers, c)
 			}
 			if slices.ContainsFunc(op.Inputs, func(in *Input) bool { _, ok := c.inlets[in]; return !ok }) {
-				return permanentf("%v: setup must view the same broadcasts each time", op)
+				return fault.Permanentf("%v: setup must view the same broadcasts each time", op)
 			}
 			contexts[subtask{op, t.index}] = c
 		}

@@ -13,6 +13,9 @@ import (
 // ErrCorrupt means stored bytes failed validation. Retrying cannot help.
 var ErrCorrupt = errors.New("stored data is damaged")
 
+// Corrupt returns an error that matches [ErrCorrupt].
+func Corrupt(why string) error { return fmt.Errorf("%w: %s", ErrCorrupt, why) }
+
 type permanent struct{ error }
 
 func (p permanent) Unwrap() error { return p.error }

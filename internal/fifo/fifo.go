@@ -1,4 +1,6 @@
 // Package fifo hands work to a goroutine without ever making the sender wait.
+//
+// A queue has one receiver and no limit: its senders must bound it.
 package fifo
 
 import (

@@ -1,4 +1,6 @@
 // Package footprint estimates the memory that a value refers to.
+//
+// It samples large collections and stops after a fixed number of steps, so cycles are safe and the cost is bounded.
 package footprint
 
 import (

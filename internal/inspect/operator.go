@@ -43,7 +43,7 @@ func (s *Snapshot) operator(index int) (*operator, error) {
 	if op.Key != nil {
 		op.key, keyErr = codec.KeyRenderer(*op.Key)
 	} else if len(op.Keyed) > 0 && !op.inFlight() {
-		keyErr = corrupt("it has keyed state and no key")
+		keyErr = fault.Corrupt("it has keyed state and no key")
 	}
 	op.keyed, keyedErr = op.compile(op.Keyed)
 	op.lists, listsErr = op.compile(op.Lists)
@@ -85,7 +85,7 @@ func (op *operator) groupOf(key []byte) int {
 func (op *operator) scan(ctx context.Context, file checkpoint.File, groups keygroup.Range, visit func(*changelog.Entry) error) error {
 	err := store.Scan(ctx, op.snapshot.Store, file, groups, func(e *changelog.Entry) error {
 		if e.State >= len(op.keyed) {
-			return corrupt(fmt.Sprintf("an entry of state %d, which the manifest does not list", e.State))
+			return fault.Corrupt(fmt.Sprintf("an entry of state %d, which the manifest does not list", e.State))
 		}
 		if err := op.admit(e); err != nil {
 			return op.keyed[e.State].wrap(err)
@@ -103,9 +103,9 @@ func (op *operator) admit(e *changelog.Entry) error {
 	put, subkey := e.Op&changelog.Put != 0, e.Op&changelog.Subkey != 0
 	switch {
 	case s.value == nil, op.inFlight() && !put, subkey && s.subkey == nil, put && !subkey && s.subkey != nil:
-		return corrupt(fmt.Sprintf("an entry does not suit its kind, %q", s.Kind))
+		return fault.Corrupt(fmt.Sprintf("an entry does not suit its kind, %q", s.Kind))
 	case !op.inFlight() && op.groupOf(e.Key) != e.Group:
-		return corrupt("a key is filed under the wrong group")
+		return fault.Corrupt("a key is filed under the wrong group")
 	}
 	return nil
 }
@@ -115,5 +115,3 @@ func (op *operator) inManifest(err error) error {
 }
 
 func (s *state) wrap(err error) error { return fmt.Errorf("state %q: %w", s.Name, err) }
-
-func corrupt(why string) error { return fmt.Errorf("%w: %s", fault.ErrCorrupt, why) }

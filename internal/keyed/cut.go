@@ -88,9 +88,6 @@ func (s *Space) ahead() (runs []checkpoint.GroupWatermark) {
 	return runs
 }
 
-// Cutting reports whether a cut is still being encoded.
-func (s *Space) Cutting() bool { return s.cut != nil }
-
 // prepare readies a run of slots for use, in order, each after [Space.Anticipate].
 func (s *Space) prepare(slots []uint32) {
 	if s.used += len(slots); s.backing != nil {

@@ -3,7 +3,6 @@ package keyed
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
 
 	"github.com/weir/weir/internal/checkpoint"
 	"github.com/weir/weir/internal/codec"
@@ -124,7 +123,7 @@ func Copier[V, In any](s *Space, d Declaration) func(In) In {
 	}
 	return func(v In) In {
 		if err := copier.Detach(&v); err != nil {
-			s.host.Fail(fault.Permanent(fmt.Errorf("state %q: %w", d.Name, err)))
+			s.host.Fail(fault.Permanentf("state %q: %w", d.Name, err))
 		}
 		return v
 	}

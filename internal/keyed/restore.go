@@ -82,7 +82,7 @@ func (s *Space) Restore(ctx context.Context, from store.Source, op *checkpoint.O
 			err = loaders[e.State](slot, e)
 		}
 		if err != nil {
-			return fault.Permanent(fmt.Errorf("state %q: %w", op.Keyed[e.State].Name, err))
+			return fault.Permanentf("state %q: %w", op.Keyed[e.State].Name, err)
 		}
 		return nil
 	}
@@ -140,7 +140,7 @@ func (s *Space) restoreStore(ctx context.Context, from store.Source, op *checkpo
 		}
 		if e.Op, e.Expiry = e.Op&changelog.Subkey|putOp(deadline), deadline; recode != nil {
 			if e.Value, err = recode(e.Value); err != nil {
-				return false, fault.Permanent(fmt.Errorf("state %q: %w", stored.Name, err))
+				return false, fault.Permanentf("state %q: %w", stored.Name, err)
 			}
 		}
 		return true, nil

@@ -163,7 +163,7 @@ func (h *header) growMarks(n uint32) {
 
 // fail fails the task for an error that a value caused.
 func (h *header) fail(err error) {
-	h.space.host.Fail(fault.Permanent(fmt.Errorf("state %q: %w", h.state.Name, err)))
+	h.space.host.Fail(fault.Permanentf("state %q: %w", h.state.Name, err))
 }
 
 // logDelete logs the removal of a slot's entries, or of the one with the subkey

@@ -224,7 +224,7 @@ func (t *Table[K]) appendKey(b []byte, slot uint32) []byte { return t.codec.Appe
 
 func (t *Table[K]) load(e *changelog.Entry) (uint32, error) {
 	if err := t.codec.Decode(e.Key, &t.one[0]); err != nil {
-		return 0, fault.Permanent(fmt.Errorf("key: %w", err))
+		return 0, fault.Permanentf("key: %w", err)
 	}
 	t.codec.DigestAll(t.one[:], t.digest[:])
 	if keygroup.Of(t.digest[0].Hash, t.keyGroups) != e.Group {

@@ -1,4 +1,6 @@
 // Package memory divides a process's one budget among the things that can grow.
+//
+// Each share is kept to by its user. Only [LimitHeap] and [Ballast] change the process.
 package memory
 
 import (

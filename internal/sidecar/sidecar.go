@@ -1,5 +1,8 @@
 // Package sidecar runs one command and says what becomes of it. Being its parent, it
 // knows what a peer can only guess from silence.
+//
+// It only watches: it restarts nothing, passes signals on once, and ends with the command's
+// status. Events come in order, and the last is Exited.
 package sidecar
 
 // A Kind is what happened to the command.

@@ -133,7 +133,7 @@ func stateError(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.Permanent(fmt.Errorf("state %q: %w", name, err))
+	return fault.Permanentf("state %q: %w", name, err)
 }
 
 // Describe adds the declared lists to an operator's snapshot.

@@ -32,32 +32,6 @@ func Builtin() map[string]table.Connector {
 // A batch is one of a table's records.
 type batch = connector.Batch[row.Record]
 
-// maxParallelism is the most subtasks that an operator can have.
-const maxParallelism = 32768
-
-func parallelism(o *table.Options, key string) int {
-	n := o.Int(key, 0, 1)
-	if n > maxParallelism {
-		o.Refuse(key, "it must be at most %d", maxParallelism)
-		return 0
-	}
-	return int(n)
-}
-
-func given(o *table.Options, key string) bool {
-	_, ok := o.Lookup(key)
-	return ok
-}
-
-// ignore accepts options that mean nothing here, and warns of those that are given.
-func ignore(spec *table.Spec, why string, keys ...string) {
-	for _, key := range keys {
-		if given(spec.Options, key) {
-			spec.Log.Warn("the option has no effect: "+why, "table", spec.Name, "option", key)
-		}
-	}
-}
-
 // encoding returns the format that an option names, for some columns. Its options are under the
 // prefix and its name. If that fails, a mistake is noted or else an error returned.
 func encoding(spec *table.Spec, prefix string, columns []types.Field, inFile bool) (table.Encoding, error) {

@@ -53,16 +53,6 @@ func parseRate(s string) (float64, error) {
 	return rate, nil
 }
 
-// within returns an option that is a whole number from least to most.
-func within(o *table.Options, key string, fallback, least, most int64) int64 {
-	n := o.Int(key, fallback, least)
-	if n > most {
-		o.Refuse(key, "it must be at most %d", most)
-		return fallback
-	}
-	return n
-}
-
 func integers(o *table.Options, least, most, unit int64) generator {
 	least = within(o, "min", least, least, most)
 	return uniform(least, within(o, "max", most, least, most), unit)

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 	"time"
 
@@ -67,23 +66,6 @@ func newFileTable(spec *table.Spec) (t *fileTable, err error) {
 	}
 	t.Encoding, err = encoding(spec, "", t.stored.fields(spec), true)
 	return t, err
-}
-
-// positive returns an option that is a duration above zero.
-func positive(o *table.Options, key string, fallback time.Duration) time.Duration {
-	d := o.Duration(key, fallback)
-	if d <= 0 {
-		o.Refuse(key, "it must be positive")
-	}
-	return d
-}
-
-// wholeMatch compiles a pattern that must match all of a text, as in Java.
-func wholeMatch(pattern string) (*regexp.Regexp, error) {
-	if _, err := regexp.Compile(pattern); err != nil { // alone, so that it cannot break out of the group
-		return nil, err
-	}
-	return regexp.Compile("^(?:" + pattern + ")$")
 }
 
 func fileMetadata(*table.Spec) []table.Metadata {

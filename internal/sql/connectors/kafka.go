@@ -82,15 +82,6 @@ func (t *kafkaTable) changes() table.Changes {
 	return t.value.Changes
 }
 
-// list returns the items of an option that has semicolons between them.
-func list(value string) []string {
-	items := strings.Split(value, ";")
-	for i := range items {
-		items[i] = strings.TrimSpace(items[i])
-	}
-	return items
-}
-
 func (t *kafkaTable) readTopic() {
 	o := t.Options
 	pattern, matches := o.Lookup("topic-pattern")

@@ -28,11 +28,6 @@ var (
 	}
 )
 
-// secretError is a mistake in an option that may hold a secret. It has no place, so that the script is not quoted.
-func secretError(key, format string, args ...any) error {
-	return fmt.Errorf("option '%s': %w", key, fmt.Errorf(format, args...))
-}
-
 // readClientOptions reads how to reach the cluster.
 func (t *kafkaTable) readClientOptions() error {
 	o := t.Options.Under("properties.")

@@ -46,7 +46,7 @@ func newAvro(spec table.FormatSpec) (table.Encoding, error) {
 
 func newConfluent(spec table.FormatSpec) (table.Encoding, error) {
 	o := spec.Options
-	text := func(key string) string { return o.Text(key, o.Text("schema-registry."+key, "")) } // as it was once called
+	text := func(key string) string { return o.Text(key, o.Text("schema-registry."+key, "")) } // Flink's older spelling
 	address, subject := text("url"), text("subject")
 	if u, err := url.Parse(address); err != nil || u.Scheme != "http" && u.Scheme != "https" || u.Host == "" {
 		o.Refuse("url", "it must be the schema registry's address, such as 'https://registry:8081'")

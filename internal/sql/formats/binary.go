@@ -12,6 +12,7 @@ import (
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/sql/text"
 	"github.com/weir/weir/internal/sql/types"
+	"github.com/weir/weir/internal/words"
 )
 
 // A setter sets field i to a scalar of a binary format. Those who make one return nil if no value would fit.
@@ -172,7 +173,7 @@ func findName(column string, names []string) int {
 	if i := slices.Index(names, column); i >= 0 {
 		return i
 	}
-	alike := func(name string) bool { return fold(name) == fold(column) }
+	alike := func(name string) bool { return words.Fold(name) == words.Fold(column) }
 	if i := slices.IndexFunc(names, alike); i >= 0 && !slices.ContainsFunc(names[i+1:], alike) {
 		return i
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/sql/table"
 	"github.com/weir/weir/internal/sql/types"
+	"github.com/weir/weir/internal/words"
 )
 
 type csvFormat struct {
@@ -59,7 +60,7 @@ func parseCharacter(s string) (string, error) {
 		s = string(c)
 	}
 	if utf8.RuneCountInString(s) != 1 || strings.ContainsAny(s, "\r\n") {
-		return "", errors.New(show(s) + " must be one character, and no line break")
+		return "", errors.New(words.Excerpt(s) + " must be one character, and no line break")
 	}
 	return s, nil
 }

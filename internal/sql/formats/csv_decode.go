@@ -148,5 +148,5 @@ func (d *csvDecoder) wrongWidth(line string) error {
 			advice = fmt.Sprintf("; if %q separates the cells, set 'csv.field-delimiter'", other)
 		}
 	}
-	return fmt.Errorf("the row %s has %s, but %s%s", show(line), words.Count(len(d.cells), "cell"), expected, advice)
+	return fmt.Errorf("the row %s has %s, but %s%s", words.Excerpt(line), words.Count(len(d.cells), "cell"), expected, advice)
 }

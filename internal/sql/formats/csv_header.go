@@ -8,6 +8,7 @@ import (
 
 	"github.com/weir/weir/format"
 	"github.com/weir/weir/internal/sql/types"
+	"github.com/weir/weir/internal/words"
 )
 
 // A csvFileDecoder finds out whether a file has a header.
@@ -27,7 +28,7 @@ func (d csvFileDecoder) DecodeHeader(data []byte) error {
 // takeNames reports whether the cells name every column, and if so notes where each is.
 func (d csvFileDecoder) takeNames() bool {
 	places, taken := slices.Repeat([]int{-1}, len(d.columns)), make([]bool, len(d.cells))
-	for _, spell := range []func(string) string{trim, fold} { // exact names come first
+	for _, spell := range []func(string) string{trim, words.Fold} { // exact names come first
 		for j, cell := range d.cells {
 			name := spell(cell)
 			for i, c := range d.columns {
@@ -45,16 +46,6 @@ func (d csvFileDecoder) takeNames() bool {
 	}
 	d.width, d.named = len(d.cells), true
 	return true
-}
-
-// fold drops the differences between names that do not count.
-func fold(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !unicode.IsLetter(r) && !unicode.IsDigit(r) {
-			return -1
-		}
-		return unicode.ToLower(r)
-	}, name)
 }
 
 // holdsNoData reports whether some columns can tell data from a title, and all of them see a title.

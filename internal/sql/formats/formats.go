@@ -10,13 +10,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/weir/weir/format"
 	"github.com/weir/weir/internal/sql/row"
 	"github.com/weir/weir/internal/sql/table"
 	"github.com/weir/weir/internal/sql/types"
+	"github.com/weir/weir/internal/words"
 )
 
 // Builtin returns the formats by name.
@@ -97,19 +97,9 @@ func throughout(test func(types.Type) bool) func(types.Type) bool {
 // isScalar reports whether values of t have no parts, and mean something outside the job.
 func isScalar(t types.Type) bool { return t.Kind < types.Array }
 
-// maxShown is the most bytes of a value that a message repeats.
-const maxShown = 80
-
-func show(value string) string {
-	if len(value) > maxShown {
-		return strconv.Quote(value[:maxShown]) + "..."
-	}
-	return strconv.Quote(value)
-}
-
 // refuse returns an error that reads as the value and then the complaint. [within] gives it a column.
 func refuse(value, complaint string, args ...any) error {
-	return &format.FieldError{Value: strings.Clone(value), Err: errors.New(show(value) + " " + fmt.Sprintf(complaint, args...))}
+	return &format.FieldError{Value: strings.Clone(value), Err: errors.New(words.Excerpt(value) + " " + fmt.Sprintf(complaint, args...))}
 }
 
 func outOfRange(value any, t types.Type) error {

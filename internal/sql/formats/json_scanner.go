@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir/internal/sql/row"
+	"github.com/weir/weir/internal/words"
 )
 
 // maxJSONDepth bounds the nesting of a value that no type describes.
@@ -56,7 +57,7 @@ func (s *jsonScanner) expected(what string) error {
 	if s.at >= len(s.text) {
 		return fmt.Errorf("the JSON ends where %s should be", what)
 	}
-	return fmt.Errorf("at byte %d of the JSON, %s should be where %s is", s.at+1, what, show(s.text[s.at:]))
+	return fmt.Errorf("at byte %d of the JSON, %s should be where %s is", s.at+1, what, words.Excerpt(s.text[s.at:]))
 }
 
 // more reports whether an array or an object has another part. Before the first, s stands at its opening.

@@ -1,4 +1,6 @@
 // Package gofunc makes SQL's functions of a user's Go functions.
+//
+// Arguments are checked, and cast if need be, when a call is bound.
 package gofunc
 
 import (

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
-	"strings"
 	"unsafe"
 
 	"github.com/weir/weir/internal/sql/row"
@@ -53,8 +52,6 @@ func fieldsOf(g reflect.Type) (fields []field, err error) {
 	return fields, nil
 }
 
-func fold(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "")) }
-
 // find returns which of the names is meant, or -1.
 func find(name string, names []string) (int, error) {
 	if i := slices.Index(names, name); i >= 0 && slices.Contains(names[i+1:], name) {
@@ -62,7 +59,7 @@ func find(name string, names []string) (int, error) {
 	} else if i >= 0 {
 		return i, nil
 	}
-	alike := func(other string) bool { return fold(other) == fold(name) }
+	alike := func(other string) bool { return words.Fold(other) == words.Fold(name) }
 	i := slices.IndexFunc(names, alike)
 	if j := slices.IndexFunc(names[i+1:], alike); j >= 0 {
 		return -1, fmt.Errorf("both %q and %q could be %q; give the field the exact name in an sql tag", names[i], names[i+1+j], name)

@@ -155,7 +155,7 @@ func addCalc[T any](o Calc, at Site, from *weir.Stream[T], open func() batcher[T
 			f := calc.run(b.Records(batch), times)
 			if f != nil && o.AtSource {
 				if place := c.Place(f.Position); place != "" {
-					c.Fail(fault.Permanent(fmt.Errorf("%s: %w", place, f)))
+					c.Fail(fault.Permanentf("%s: %w", place, f))
 				}
 			}
 			check(c, f)

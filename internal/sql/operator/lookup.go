@@ -3,7 +3,6 @@ package operator
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"strings"
 	"time"
@@ -83,7 +82,7 @@ func (o LookupJoin) load(ctx context.Context, c *engine.Context, j *joiner, rows
 			rows[key] = append(rows[key], row.Row(strings.Clone(string(r))))
 		}
 		if size += len(r); size > maxLoaded {
-			return fault.Permanent(fmt.Errorf("the table is over %d MiB, too much to hold for lookups: join it without FOR SYSTEM_TIME", maxLoaded>>20))
+			return fault.Permanentf("the table is over %d MiB, too much to hold for lookups: join it without FOR SYSTEM_TIME", maxLoaded>>20)
 		}
 		return nil
 	})

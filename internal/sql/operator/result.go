@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/weir/weir/connector"
@@ -37,7 +36,7 @@ func (o Result) Add(at Site) Stream {
 				count += int(signOf(r.Kind))
 			}
 			if count > o.Limit {
-				s.Fail(fault.Permanent(fmt.Errorf("the result has more than %d rows: show its changelog, insert it into a table, or raise %s", o.Limit, config.KeyResultRows)))
+				s.Fail(fault.Permanentf("the result has more than %d rows: show its changelog, insert it into a table, or raise %s", o.Limit, config.KeyResultRows))
 			}
 		}}
 	})

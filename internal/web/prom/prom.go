@@ -1,4 +1,6 @@
 // Package prom serves a job's metrics to Prometheus: Flink's under Flink's names, and Weir's own.
+//
+// Each scrape is made from one status, and nothing is kept between scrapes.
 package prom
 
 import (
