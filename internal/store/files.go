@@ -2,10 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"io"
-	"io/fs"
-	"os"
 
 	"github.com/weir/weir/internal/blob"
 	"github.com/weir/weir/internal/checkpoint"
@@ -39,33 +36,4 @@ func Check(ctx context.Context, from blob.Store, f checkpoint.File, everyByte bo
 	default:
 		return f.Read(ctx, from, func(blob.Reader) error { return nil })
 	}
-}
-
-// LinkOrCopy gives a local file a second name, unless that is taken. Across file
-// systems it makes a copy.
-func LinkOrCopy(from, to string) error {
-	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	r, err := os.Open(from)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = r.Close() }()
-	return WriteLocal(to, func(w io.Writer) error {
-		_, err := io.Copy(w, r)
-		return err
-	})
-}
-
-// WriteLocal makes a new local file, without syncing it, or leaves none.
-func WriteLocal(path string, write func(io.Writer) error) error {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	if err = errors.Join(write(f), f.Close()); err != nil {
-		_ = os.Remove(path)
-	}
-	return err
 }

@@ -2,8 +2,10 @@ package store
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -80,4 +82,33 @@ func TakeNumber(root, prefix string) (path string, number int, lock io.Closer, e
 		}
 	}
 	return path, number, lock, err
+}
+
+// LinkOrCopy gives a local file a second name, unless that is taken. Across file
+// systems it makes a copy.
+func LinkOrCopy(from, to string) error {
+	if err := os.Link(from, to); err == nil || errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	r, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = r.Close() }()
+	return WriteLocal(to, func(w io.Writer) error {
+		_, err := io.Copy(w, r)
+		return err
+	})
+}
+
+// WriteLocal makes a new local file, without syncing it, or leaves none.
+func WriteLocal(path string, write func(io.Writer) error) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	if err = errors.Join(write(f), f.Close()); err != nil {
+		_ = os.Remove(path)
+	}
+	return err
 }

@@ -12,6 +12,9 @@
 // Fixed-size numbers are little-endian. The manifest holds the file's size and
 // the checksum of its index, so any damaged byte is detected. A group's entries
 // apply in file order.
+//
+// A [Journal] uploads every cut through a [Batcher], and is trimmed behind a materialization.
+// Entries are puts and deletes, so replaying one twice does no harm.
 package changelog
 
 import (

@@ -107,7 +107,7 @@ func unpack(into, stored []byte) ([]byte, error) {
 			return entries, nil
 		}
 	}
-	return nil, corrupt("it cannot be decompressed")
+	return nil, fault.Corrupt("it cannot be decompressed")
 }
 
 func (s *segmentWriter) finish() (checkpoint.File, error) {
@@ -145,8 +145,6 @@ func scan(ctx context.Context, store blob.Store, file checkpoint.File, groups ke
 	return file.Read(ctx, store, func(r blob.Reader) error { return scanSegment(ctx, r, file, groups, visit) })
 }
 
-func corrupt(why string) error { return fmt.Errorf("%w: %s", fault.ErrCorrupt, why) }
-
 func scanSegment(ctx context.Context, r blob.Reader, file checkpoint.File, groups keygroup.Range, visit func(*Entry) error) error {
 	index, packed, err := readIndex(r, file)
 	if err != nil {
@@ -157,7 +155,7 @@ func scanSegment(ctx context.Context, r blob.Reader, file checkpoint.File, group
 	for c := (cursor{rest: index}); len(c.rest) > 0; {
 		group, size, checksum := int(uint32(c.uvarint())), c.uvarint(), c.take(4)
 		if c.bad || size > end-offset {
-			return corrupt("its index does not match its blocks")
+			return fault.Corrupt("its index does not match its blocks")
 		}
 		if groups.Contains(group) {
 			data = slices.Grow(data[:0], int(size))[:size]
@@ -165,7 +163,7 @@ func scanSegment(ctx context.Context, r blob.Reader, file checkpoint.File, group
 				return err
 			}
 			if checkpoint.Checksum(data) != binary.LittleEndian.Uint32(checksum) {
-				return corrupt(fmt.Sprintf("wrong checksum in the block at offset %d", offset))
+				return fault.Corrupt(fmt.Sprintf("wrong checksum in the block at offset %d", offset))
 			}
 			if err := context.Cause(ctx); err != nil {
 				return err
@@ -187,7 +185,7 @@ func scanSegment(ctx context.Context, r blob.Reader, file checkpoint.File, group
 func readIndex(r blob.Reader, file checkpoint.File) (index []byte, packed bool, err error) {
 	const frame = int64(len(magic) + footerSize)
 	if file.Size < frame {
-		return nil, false, corrupt("it is too short")
+		return nil, false, fault.Corrupt("it is too short")
 	}
 	var header [len(magic)]byte
 	var footer [footerSize]byte
@@ -199,14 +197,14 @@ func readIndex(r blob.Reader, file checkpoint.File) (index []byte, packed bool, 
 	}
 	size := int64(binary.LittleEndian.Uint32(footer[:]))
 	if packed = string(header[:]) == packedMagic; !packed && string(header[:]) != magic || size > file.Size-frame {
-		return nil, false, corrupt("wrong header or footer")
+		return nil, false, fault.Corrupt("wrong header or footer")
 	}
 	index = make([]byte, size)
 	if _, err := r.ReadAt(index, file.Size-footerSize-size); err != nil {
 		return nil, false, err
 	}
 	if checkpoint.Checksum(index) != file.Checksum {
-		return nil, false, corrupt("wrong checksum in its index")
+		return nil, false, fault.Corrupt("wrong checksum in its index")
 	}
 	return index, packed, nil
 }

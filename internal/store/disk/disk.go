@@ -80,8 +80,25 @@ func (e *Engine) Open(ctx context.Context, from store.Source, subtasks []checkpo
 	}
 	if e.db, err = pebble.Open(e.path("db"), e.options()); err == nil && e.adopted != nil {
 		e.purge() // the snapshot may have come before the last one
+	} else if e.adopted != nil {
+		return e.openEmpty(subtasks)
 	}
 	return rest, e.explain(err)
+}
+
+// openEmpty gives up a database that Pebble will not open, as a later version of it may not.
+// Its tables can be replayed like any others.
+func (e *Engine) openEmpty(subtasks []checkpoint.Subtask) (all []checkpoint.File, err error) {
+	e.adopted = nil
+	e.err.Store(nil)
+	clear(e.uploaded)
+	if err = os.RemoveAll(e.path("db")); err == nil {
+		e.db, err = pebble.Open(e.path("db"), e.options())
+	}
+	for _, sub := range subtasks {
+		all = append(all, sub.Files...)
+	}
+	return all, e.explain(err)
 }
 
 // Close implements [store.Engine].
@@ -100,7 +117,7 @@ func (e *Engine) explain(err error) error {
 	return fmt.Errorf("state on disk, in %s: %w", e.Dir, err)
 }
 
-// fail makes the next Add fail. Pebble would retry for ever, on a full disk too.
+// fail makes the next Add or Freeze fail. Pebble would retry for ever, on a full disk too.
 func (e *Engine) fail(err error) {
 	e.err.CompareAndSwap(nil, &err)
 	e.progressed()

@@ -1,10 +1,13 @@
 package disk
 
 import (
+	"errors"
 	"fmt"
 	"path/filepath"
 	"testing"
 	"testing/synctest"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/weir/weir/internal/blob"
 	"github.com/weir/weir/internal/checkpoint"
@@ -82,4 +85,42 @@ func TestDeadEntriesThatWereRestoredArePurged(t *testing.T) {
 			t.Errorf("%d files are left of %d", len(snapshot(t, e).Files), len(dead.Files))
 		}
 	})
+}
+
+func TestDatabaseThatPebbleRefusesIsReplayed(t *testing.T) {
+	var remote blob.Memory
+	e := open(t, &remote)
+	e.Inline = 1 << 20
+	add(t, e, 0, 10, []byte{0})
+	part := snapshot(t, e)
+	list := &part.Files[len(part.Files)-1]
+	c, err := checkpoint.Unseal[catalog](catalogKind, list.Data)
+	must(t, err)
+	c.Files["marker.format-version.999999.999"] = nil
+	*list, err = e.uploadCatalog(t.Context(), "", c)
+	must(t, err)
+
+	e = New(Options{Dir: filepath.Join(t.TempDir(), "db"), Groups: e.Groups, Store: &remote})
+	defer e.Close()
+	rest, err := e.Open(t.Context(), store.Source{Store: &remote, Own: true}, []checkpoint.Subtask{part})
+	if must(t, err); len(rest) != len(part.Files) || len(snapshot(t, e).Files) != 0 {
+		t.Errorf("%d of %d files are left to replay", len(rest), len(part.Files))
+	}
+}
+
+func TestNoSnapshotFollowsAFailureInTheBackground(t *testing.T) {
+	e, cause := open(t, &blob.Memory{}), errors.New("a compaction failed")
+	e.fail(cause)
+	if _, err := e.Freeze(); !errors.Is(err, cause) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestSyncOfATableReportsAFailedWrite(t *testing.T) {
+	f, err := unsynced{vfs.Default}.Create(filepath.Join(t.TempDir(), "1.sst"), vfs.WriteCategoryUnspecified)
+	must(t, err)
+	must(t, f.(bufferedFile).File.Close())
+	if _, err = f.Write([]byte("lost")); errors.Join(err, f.Sync()) == nil {
+		t.Error("no error")
+	}
 }

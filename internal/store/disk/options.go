@@ -1,10 +1,7 @@
 package disk
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/sstable"
@@ -21,6 +18,7 @@ const sublevels, maxSublevels = 20, 40
 func (e *Engine) options() *pebble.Options {
 	o := &pebble.Options{
 		FormatMajorVersion: pebble.FormatColumnarBlocks, Comparer: table.Comparer,
+		KeySchema: table.KeySchema.Name, KeySchemas: sstable.MakeKeySchemas(&table.KeySchema),
 		FS: unsynced{vfs.Default}, Cache: e.Cache, Logger: logger{e},
 		DisableWAL: true, MemTableSize: 64 << 10,
 		MaxManifestFileSize:   8 << 10, // every checkpoint has a copy
@@ -46,6 +44,7 @@ func (e *Engine) options() *pebble.Options {
 	x.FileCacheShards, x.ReadSamplingMultiplier = 1, -1
 	x.EnableColumnarBlocks = func() bool { return true }
 	x.EnableDeleteOnlyCompactionExcises = func() bool { return false } // a snapshot lists whole tables
+	x.IngestSplit = func() bool { return false }
 	x.SpanPolicyFunc = func([]byte) (pebble.SpanPolicy, []byte, error) {
 		return pebble.SpanPolicy{DisableValueSeparationBySuffix: true}, nil, nil
 	}
@@ -62,40 +61,3 @@ func (logger) Infof(string, ...any) {}
 func (logger) Errorf(string, ...any) {}
 
 func (l logger) Fatalf(format string, args ...any) { l.engine.fail(fmt.Errorf(format, args...)) }
-
-type unsynced struct{ vfs.FS }
-
-func (u unsynced) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	f, err := skipSyncs(u.FS.Create(name, category))
-	if err == nil && strings.HasSuffix(name, ".sst") {
-		f = bufferedFile{f, bufio.NewWriterSize(f, 256<<10)}
-	}
-	return f, err
-}
-
-// A bufferedFile spares the system a call for each block of a table.
-type bufferedFile struct {
-	vfs.File
-	buffer *bufio.Writer
-}
-
-func (f bufferedFile) Write(data []byte) (int, error) { return f.buffer.Write(data) }
-
-func (f bufferedFile) Close() error { return errors.Join(f.buffer.Flush(), f.File.Close()) }
-
-func (u unsynced) OpenDir(name string) (vfs.File, error) { return skipSyncs(u.FS.OpenDir(name)) }
-
-func skipSyncs(f vfs.File, err error) (vfs.File, error) {
-	if err != nil {
-		return nil, err
-	}
-	return unsyncedFile{f}, nil
-}
-
-type unsyncedFile struct{ vfs.File }
-
-func (unsyncedFile) Sync() error { return nil }
-
-func (unsyncedFile) SyncData() error { return nil }
-
-func (unsyncedFile) SyncTo(int64) (bool, error) { return true, nil }

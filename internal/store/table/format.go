@@ -23,4 +23,5 @@ var Comparer = func() *pebble.Comparer {
 // Filter wrongly admits about one absent key in a hundred.
 const Filter = bloom.FilterPolicy(10)
 
-var keySchema = colblk.DefaultKeySchema(Comparer, 16)
+// KeySchema is how blocks hold keys. Its name is in every table.
+var KeySchema = colblk.DefaultKeySchema(Comparer, 16)

@@ -60,9 +60,6 @@ func AppendCellEnd(b, key []byte) []byte {
 	return binary.BigEndian.AppendUint16(append(b, key[:n]...), binary.BigEndian.Uint16(key[n:])+1)
 }
 
-// CellOf returns the cell that a key is in.
-func CellOf(key []byte) []byte { return key[:Split(key)+2] }
-
 // AppendIndex appends the cell that holds a group's index of one state's timers.
 func AppendIndex(b []byte, group, state int) []byte {
 	return AppendState(append(AppendGroup(b, group), indexMark), state, true)

@@ -52,7 +52,7 @@ func NewReader(source io.ReaderAt, size int64, cache *Cache) (*Reader, error) {
 		o = cache.options
 		setNumber(&o.CacheOpts.FileNum, cache.tables.Add(1))
 	}
-	o.Comparer, o.KeySchemas = Comparer, sstable.MakeKeySchemas(&keySchema)
+	o.Comparer, o.KeySchemas = Comparer, sstable.MakeKeySchemas(&KeySchema)
 	o.Filters = map[string]sstable.FilterPolicy{Filter.Name(): Filter}
 	table, err := sstable.NewReader(context.Background(), readable{source, size}, o)
 	if err != nil {

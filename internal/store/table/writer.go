@@ -7,6 +7,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2/sstable"
 	"github.com/klauspost/compress/s2"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // A Compression is a way to make tables smaller.
@@ -52,7 +54,7 @@ type held struct {
 // NewWriter starts a table in w. The last table that a lookup asks does better without a filter.
 func NewWriter(w io.Writer, c Compression, filter bool) *Writer {
 	o := sstable.WriterOptions{
-		TableFormat: format, Comparer: Comparer, KeySchema: &keySchema,
+		TableFormat: format, Comparer: Comparer, KeySchema: &KeySchema,
 		Compression:        sstable.NoCompression,
 		DisableValueBlocks: true, // Pebble would take a key's other states for old versions
 	}
@@ -71,6 +73,9 @@ func NewWriter(w io.Writer, c Compression, filter bool) *Writer {
 
 // Set adds a put, whose value is in the form of [AppendValue], or empty in an index.
 func (w *Writer) Set(key, value []byte) error {
+	if size := len(key) + len(value); size > maxValue {
+		return fault.Permanentf("an entry of state has %d bytes, and the most is 1 GiB: use a list or a map, which are stored by element", size)
+	}
 	if w.Entries++; !w.sampling {
 		return w.table.Set(key, w.pack(value))
 	}
