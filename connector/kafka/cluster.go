@@ -13,6 +13,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 	"github.com/twmb/franz-go/pkg/sasl"
 
 	"github.com/weir/weir/connector"
@@ -63,12 +65,22 @@ func splitList(list string) []string {
 	return items
 }
 
+// versions keeps clients to the transaction protocol from before KIP-890's second
+// part, which every cluster speaks. A broker of Kafka 4 offers EndTxn 5 whatever its
+// cluster's transaction.version, and at 0 then fails the commit. What the newer protocol
+// adds, an epoch for each transaction, comes here from a producer for each.
+var versions = sync.OnceValue(func() *kversion.Versions {
+	v := kversion.Stable()
+	v.SetMaxKeyVersion(kmsg.EndTxn.Int16(), 4)
+	return v
+})
+
 // connect returns a new client, which dials only when it is used.
 func (c *cluster) connect(options ...kgo.Opt) (*kgo.Client, error) {
 	common := []kgo.Opt{
 		kgo.SeedBrokers(c.brokers...), kgo.ClientID("weir"), kgo.DisableClientMetrics(),
 		kgo.MetadataMinAge(250 * time.Millisecond), // the default delays recovery by seconds
-		kgo.MaxDecompressBatchBytes(maxInflated),
+		kgo.MaxDecompressBatchBytes(maxInflated), kgo.MaxVersions(versions()),
 	}
 	if c.tls != nil {
 		common = append(common, kgo.DialTLSConfig(c.tls))
@@ -145,8 +157,7 @@ func (c *cluster) explain(err error) error {
 	}
 	err = fmt.Errorf("Kafka at %s: %w", strings.Join(c.brokers, ","), err) //nolint:staticcheck // a name
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, inflated := errors.AsType[*kgo.ErrDecompressTooLarge](err)
-	if untrusted || inflated || isAny(err, incurable...) {
+	if untrusted || isAny(err, incurable...) {
 		return connector.Permanent(err)
 	}
 	return err

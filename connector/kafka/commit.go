@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A transaction is what a checkpoint holds of one, as JSON.
@@ -40,7 +41,7 @@ func (c committer) Commit(ctx context.Context, transactions [][]byte) error {
 	for _, data := range transactions {
 		var t transaction
 		if err := json.Unmarshal(data, &t); err != nil || t.ID == "" {
-			return permanentf("%.80q is not a transaction of a Kafka sink", data)
+			return fault.Permanentf("%.80q is not a transaction of a Kafka sink", data)
 		}
 		if err := c.out.commit(ctx, t); err != nil {
 			return err
@@ -50,18 +51,7 @@ func (c committer) Commit(ctx context.Context, transactions [][]byte) error {
 }
 
 func (o *output) commit(ctx context.Context, t transaction) error {
-	refusal := o.ask(ctx, func(client *kgo.Client) error {
-		request := kmsg.NewPtrEndTxnRequest()
-		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = t.ID, t.Producer, t.Epoch, true
-		response, err := request.RequestWith(ctx, client)
-		if err == nil {
-			err = kerr.ErrorForCode(response.ErrorCode)
-		}
-		if err != nil {
-			return fmt.Errorf("transaction %q: %w", t.ID, err)
-		}
-		return nil
-	})
+	refusal := o.end(ctx, t)
 	if refusal == nil {
 		o.pools.committed(t)
 		return nil
@@ -84,11 +74,28 @@ func (o *output) commit(ctx context.Context, t transaction) error {
 		problem = "cannot be committed, and the log does not show that it ever was, so its messages may be lost"
 	}
 	if !o.acceptsLoss {
-		return permanentf("the transaction %q, which wrote to topic %q, %s; to go on without them, give kafka.AcceptLoss(): %w",
+		return fault.Permanentf("the transaction %q, which wrote to topic %q, %s; to go on without them, give kafka.AcceptLoss(): %w",
 			t.ID, t.Topic, problem, refusal)
 	}
 	slog.Warn("a transaction "+problem, "transaction", t.ID, "topic", t.Topic)
 	return nil
+}
+
+// end asks for a commit. The answer comes before consumers can see the messages, but
+// that to a repeat comes after.
+func (c *cluster) end(ctx context.Context, t transaction) error {
+	return c.ask(ctx, func(client *kgo.Client) error {
+		request := kmsg.NewPtrEndTxnRequest()
+		request.TransactionalID, request.ProducerID, request.ProducerEpoch, request.Commit = t.ID, t.Producer, t.Epoch, true
+		response, err := request.RequestWith(ctx, client)
+		if err == nil {
+			err = kerr.ErrorForCode(response.ErrorCode)
+		}
+		if err != nil {
+			return fmt.Errorf("transaction %q: %w", t.ID, err)
+		}
+		return nil
+	})
 }
 
 // How a transaction ended, by the log.
@@ -103,39 +110,30 @@ const (
 // findMarker returns the first marker of t's producer behind its message. If t's own
 // has been deleted, a later commit tells as much: an ID is used again only after one.
 func (c *cluster) findMarker(ctx context.Context, t transaction) (marker, error) {
+	p := partition{t.Topic, t.Partition}
 	extents, err := c.surveyNamed(ctx, t.Topic)
-	e, exists := extents[partition{t.Topic, t.Partition}]
-	from := max(t.Offset, e.start)
-	if err != nil || !exists || from >= e.end {
-		return noMarker, err
-	}
-	client, err := c.connect(kgo.KeepControlRecords(), kgo.FetchMaxWait(fetchWait),
-		kgo.ConsumePartitions(map[string]map[int32]kgo.Offset{t.Topic: {t.Partition: kgo.NewOffset().At(from)}}))
 	if err != nil {
 		return noMarker, err
 	}
-	defer client.Close()
-	for {
-		poll, cancel := context.WithTimeout(ctx, requestPatience)
-		fetches := client.PollFetches(poll)
-		cancel()
-		if err := fetches.Err(); err != nil {
-			return noMarker, c.explain(fmt.Errorf("look for the end of transaction %q: %w", t.ID, err))
-		}
-		for m := range fetches.RecordsAll() {
-			var key kmsg.ControlRecordKey
-			switch {
-			case !m.Attrs.IsControl() || m.ProducerID != t.Producer || key.ReadFrom(m.Key) != nil:
-			case key.Type == kmsg.ControlRecordKeyTypeCommit:
-				return commitMarker, nil
-			case key.Type == kmsg.ControlRecordKeyTypeAbort:
-				return abortMarker, nil
-			}
-			if m.Offset >= e.end-1 {
-				return noMarker, nil
-			}
-		}
+	m, err := c.findFirst(ctx, p, max(t.Offset, extents[p].start), extents[p].end, false, func(m *kgo.Record) bool {
+		return m.ProducerID == t.Producer && markerOf(m) != noMarker
+	})
+	if err != nil {
+		return noMarker, fmt.Errorf("look for the end of transaction %q: %w", t.ID, err)
 	}
+	return markerOf(m), nil
+}
+
+func markerOf(m *kgo.Record) marker {
+	var key kmsg.ControlRecordKey
+	switch {
+	case m == nil || !m.Attrs.IsControl() || key.ReadFrom(m.Key) != nil:
+	case key.Type == kmsg.ControlRecordKeyTypeCommit:
+		return commitMarker
+	case key.Type == kmsg.ControlRecordKeyTypeAbort:
+		return abortMarker
+	}
+	return noMarker
 }
 
 func (c committer) Abort(ctx context.Context, abandoned func(connector.Owner) bool) error {

@@ -133,14 +133,16 @@ func (c *cursor) mend(ctx context.Context) error {
 // advance moves past the first message in hand, which must not be used again.
 func (c *cursor) advance() {
 	m := c.messages[0]
-	c.at.Offset, c.at.Epoch, c.messages = m.Offset+1, m.LeaderEpoch, c.messages[1:]
+	if c.messages = c.messages[1:]; m.Offset >= c.at.Offset {
+		c.at.Offset, c.at.Epoch = m.Offset+1, m.LeaderEpoch
+	}
 	m.Recycle()
 }
 
 // ended reports whether a bounded source has read all of the partition, and then stops fetching.
 func (c *cursor) ended() bool {
-	if len(c.messages) > 0 && c.messages[0].Offset >= c.at.end() {
-		c.at.Offset = max(c.at.Offset, c.at.end()) // what lay between was aborted or compacted
+	if len(c.messages) > 0 && c.messages[0].Offset >= c.at.end() && c.at.Offset < c.at.end() {
+		c.at.Offset, c.at.Epoch = c.at.end(), -1 // what lay between was aborted or compacted
 	}
 	if c.at.End == nil || c.fetching && c.at.Offset < c.at.end() {
 		return false

@@ -3,9 +3,11 @@ package kafka
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/connector"
@@ -20,11 +22,15 @@ const (
 	// fetchWait is how long a broker may hold a fetch for which it has nothing. A
 	// partition that is added or resumed waits for the next.
 	fetchWait = 250 * time.Millisecond
+	// quietTime is how long a subtask gets nothing before it asks whether its bounded
+	// partitions have anything left, and endPatience how long it then waits for answers.
+	quietTime, endPatience = 2 * fetchWait, 5 * time.Second
 )
 
 // A fetcher is the one consumer of a subtask. It fills a queue for each partition,
 // so that the engine can read them at different speeds.
 type fetcher struct {
+	cluster *cluster
 	client  *kgo.Client
 	group   *groupCommitter // nil without a group
 	extents atlas           // as last seen; only the subtask's goroutine uses it
@@ -44,6 +50,8 @@ type queue struct {
 	paused bool
 	seekTo *position // to be done by the fetcher, which alone knows that no old response is under way
 	wake   func()
+
+	next, end int64 // the offsets after the last message fetched, and at which reading stops
 }
 
 // fetcherOf returns the task's fetcher, which the caller must leave.
@@ -69,7 +77,7 @@ func (in *input) fetcherOf(task *connector.Task) (*fetcher, error) {
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	f := &fetcher{
-		client: client, users: 1, stop: stop, done: make(chan struct{}), drained: make(chan struct{}, 1),
+		cluster: in.cluster, client: client, users: 1, stop: stop, done: make(chan struct{}), drained: make(chan struct{}, 1),
 		extents: atlas{}, queues: map[partition]*queue{},
 	}
 	if in.group != "" {
@@ -104,9 +112,13 @@ func (in *input) leave(task *connector.Task) {
 func (f *fetcher) run(ctx context.Context) {
 	defer close(f.done)
 	for ctx.Err() == nil {
-		poll, cancel := context.WithCancel(ctx)
+		poll, cancel := context.WithTimeout(ctx, quietTime)
 		f.applySeeks(cancel)
-		if fetches := f.client.PollFetches(poll); !errors.Is(fetches.Err0(), context.Canceled) {
+		switch fetches := f.client.PollFetches(poll); {
+		case errors.Is(fetches.Err0(), context.Canceled):
+		case errors.Is(fetches.Err0(), context.DeadlineExceeded):
+			f.findEnds(ctx)
+		default:
 			f.deliver(fetches)
 		}
 		cancel()
@@ -120,7 +132,7 @@ func (f *fetcher) applySeeks(interrupt context.CancelFunc) {
 	f.interrupt = interrupt
 	for p, q := range f.queues {
 		if at := q.seekTo; at != nil {
-			q.seekTo = nil
+			q.seekTo, q.next, q.end = nil, at.Offset, at.end()
 			f.client.RemoveConsumePartitions(p.set())
 			f.consume(p, *at)
 		}
@@ -148,9 +160,43 @@ func (q *queue) add(chunk kgo.FetchPartition) {
 		return
 	}
 	if n := len(q.chunks); n == 0 || q.chunks[n-1].Err == nil { // nothing is read past an error
-		q.chunks = append(q.chunks, chunk)
+		if q.chunks = append(q.chunks, chunk); len(chunk.Records) > 0 {
+			q.next = max(q.next, chunk.Records[len(chunk.Records)-1].Offset+1)
+		}
 		q.wake()
 	}
+}
+
+// findEnds ends the bounded partitions that have only aborted or compacted messages left.
+// No message may ever follow those to show a reader that it is past its end, so one is made up.
+func (f *fetcher) findEnds(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, endPatience)
+	defer cancel()
+	for p, q := range f.waiting() {
+		var chunk kgo.FetchPartition
+		switch m, err := f.cluster.findFirst(ctx, p, q.next, q.end, true, func(*kgo.Record) bool { return true }); {
+		case errors.Is(err, kerr.OffsetOutOfRange):
+			chunk.Err = kerr.OffsetOutOfRange
+		case err == nil && m == nil: // any other failure is the consumer's to report, or to wait out
+			chunk.Records = []*kgo.Record{{Offset: q.end}}
+		}
+		f.mu.Lock()
+		f.queues[p].add(chunk)
+		f.mu.Unlock()
+	}
+}
+
+// waiting returns copies of the empty queues that have yet to reach an end.
+func (f *fetcher) waiting() map[partition]queue {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	waiting := map[partition]queue{}
+	for p, q := range f.queues {
+		if len(q.chunks) == 0 && q.next < q.end && q.end < math.MaxInt64 {
+			waiting[p] = *q
+		}
+	}
+	return waiting
 }
 
 // awaitRoom waits for the full queues, and pauses those that are not being read.
@@ -190,7 +236,7 @@ func (p partition) set() map[string][]int32 { return map[string][]int32{p.topic:
 // assign starts fetching p. Wake is called whenever there is more to take.
 func (f *fetcher) assign(p partition, at position, wake func()) {
 	f.mu.Lock()
-	f.queues[p] = &queue{wake: wake}
+	f.queues[p] = &queue{wake: wake, next: at.Offset, end: at.end()}
 	f.mu.Unlock()
 	f.consume(p, at)
 }

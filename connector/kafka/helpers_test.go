@@ -71,8 +71,8 @@ func fakeBroker(t *testing.T, options ...kfake.Opt) *broker {
 	return b
 }
 
-// onEach runs a test on a fake cluster with each version of the transaction
-// protocol, and on the real broker. The cases mostly wait, so they all run at once.
+// onEach runs a test on a fake cluster of the latest version, on one of an
+// older version, and on the real broker. The cases mostly wait, so they all run at once.
 func onEach(t *testing.T, test func(*broker)) {
 	t.Parallel()
 	together(t, map[string]func(*testing.T){

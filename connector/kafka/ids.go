@@ -32,9 +32,9 @@ type idPool struct {
 
 	mu      sync.Mutex
 	made    int
-	free    []string
-	resting []string                 // committed since the last barrier
-	pending map[transaction][]string // prepared, each with the IDs that its checkpoint was the first to leave out
+	free    []transaction
+	resting []transaction                 // committed since the last barrier
+	pending map[transaction][]transaction // prepared, each with the IDs that its checkpoint was the first to leave out
 }
 
 func (p *idPool) take() string {
@@ -44,7 +44,7 @@ func (p *idPool) take() string {
 		p.made++
 		return fmt.Sprintf("%s.%v.%d.%s", p.prefix, p.task.Owner, p.made-1, p.task.Operator)
 	}
-	id := p.free[0]
+	id := p.free[0].ID
 	p.free = p.free[1:]
 	return id
 }
@@ -60,8 +60,15 @@ func (p *idPool) committed(t transaction) {
 	defer p.mu.Unlock()
 	if forgotten, ours := p.pending[t]; ours {
 		delete(p.pending, t)
-		p.free, p.resting = append(p.free, forgotten...), append(p.resting, t.ID)
+		p.free, p.resting = append(p.free, forgotten...), append(p.resting, t)
 	}
+}
+
+// latest returns the transactions that were committed since the last was prepared.
+func (p *idPool) latest() []transaction {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return slices.Clone(p.resting)
 }
 
 // idPools are those of a sink's open writers.
@@ -73,7 +80,7 @@ type idPools struct {
 func (ps *idPools) add(prefix string, task *connector.Task) *idPool {
 	ps.mu.Lock()
 	defer ps.mu.Unlock()
-	p := &idPool{prefix: prefix, task: task, pending: map[transaction][]string{}}
+	p := &idPool{prefix: prefix, task: task, pending: map[transaction][]transaction{}}
 	ps.all = append(ps.all, p)
 	return p
 }

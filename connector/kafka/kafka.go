@@ -3,6 +3,15 @@
 // [Source] and [Sink] deal in the values of messages. [MessageSource] and
 // [MessageSink] deal in a [Message], which has the key, headers and position too.
 // All take the brokers as a list with commas, such as "kafka1:9092,kafka2:9092".
+//
+// A source keeps its offsets in checkpoints, and joins no group. It reads only
+// committed messages, and never passes over one that Kafka has lost unless it has
+// [AcceptLoss].
+//
+// A sink writes one transaction for each subtask and checkpoint. The checkpoint holds
+// the transaction's IDs, so any process can commit it, and more than once. An ID names
+// the attempt that made it, so a restart can tell what was abandoned, and is used
+// again only after its transaction was committed.
 package kafka
 
 import (
@@ -10,8 +19,6 @@ import (
 	"fmt"
 	"regexp"
 	"time"
-
-	"github.com/weir/weir/connector"
 )
 
 // A Message is a value with all that Kafka keeps beside it.
@@ -62,10 +69,6 @@ func checkName(kind, name string) error {
 		return fmt.Errorf("the %s %q is not 1 to 249 letters, digits, dots, hyphens and underscores", kind, name)
 	}
 	return nil
-}
-
-func permanentf(format string, args ...any) error {
-	return connector.Permanent(fmt.Errorf(format, args...))
 }
 
 // headerRefusal is what is wrong with a format whose files begin with a header.

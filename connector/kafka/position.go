@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // A position is what a checkpoint holds of a partition, as JSON. The split's ID is
@@ -45,7 +46,7 @@ func parseSplit(split connector.Split) (partition, position, error) {
 	number, err := strconv.ParseUint(digits, 10, 31)
 	var at position
 	if err != nil || json.Unmarshal(split.Position, &at) != nil {
-		return partition{}, at, permanentf("the split %q at %.80q is not one of a Kafka source", split.ID, split.Position)
+		return partition{}, at, fault.Permanentf("the split %q at %.80q is not one of a Kafka source", split.ID, split.Position)
 	}
 	return partition{name, int32(number)}, at, nil
 }

@@ -31,9 +31,10 @@ type producer struct {
 	*output
 	ids *idPool // nil without transactions
 
-	client *kgo.Client // nil until there is something to send
-	open   transaction
-	begun  time.Time
+	client   *kgo.Client // nil until there is something to send
+	open     transaction
+	begun    time.Time
+	finished bool // the last barrier has passed
 
 	mu      sync.Mutex
 	failure error       // the first; it sticks, since later messages must not pass a gap
@@ -77,6 +78,8 @@ func (p *producer) begin(ctx context.Context) (err error) {
 	return nil
 }
 
+// produce notes for itself the failures that keep a message out of the client's buffer: its size, and
+// the end of ctx. The client reports those in the background, and Flush does not wait for that.
 func (p *producer) produce(ctx context.Context, messages []kgo.Record) error {
 	if p.client == nil && len(messages) > 0 {
 		if err := p.begin(ctx); err != nil {
@@ -85,12 +88,25 @@ func (p *producer) produce(ctx context.Context, messages []kgo.Record) error {
 	}
 	now, acknowledge := time.Now(), p.acknowledge
 	for i := range messages {
-		if messages[i].Timestamp.IsZero() {
-			messages[i].Timestamp = now
+		m := &messages[i]
+		if m.Timestamp.IsZero() {
+			m.Timestamp = now
 		}
-		p.client.Produce(ctx, &messages[i], acknowledge)
+		if sizeOf(m) > p.maxBytes {
+			acknowledge(m, kerr.MessageTooLarge)
+			break
+		}
+		p.client.Produce(ctx, m, acknowledge)
 	}
-	return p.fail(nil)
+	return p.fail(ctx.Err())
+}
+
+func sizeOf(m *kgo.Record) int {
+	size := len(m.Key) + len(m.Value)
+	for _, h := range m.Headers {
+		size += len(h.Key) + len(h.Value)
+	}
+	return size
 }
 
 func (p *producer) acknowledge(m *kgo.Record, err error) {
@@ -101,7 +117,7 @@ func (p *producer) acknowledge(m *kgo.Record, err error) {
 		p.last = m
 	case p.failure != nil:
 	case errors.Is(err, kerr.MessageTooLarge):
-		p.failure = fmt.Errorf("write a value of %d bytes to topic %q (see kafka.MaxMessageBytes and the topic's max.message.bytes): %w", len(m.Value), m.Topic, err)
+		p.failure = fmt.Errorf("write a message of %d bytes to topic %q (see kafka.MaxMessageBytes and the topic's max.message.bytes): %w", sizeOf(m), m.Topic, err)
 	default:
 		p.failure = fmt.Errorf("write to topic %q: %w", m.Topic, err)
 	}
@@ -115,8 +131,8 @@ func (p *producer) fail(err error) error {
 	return p.explain(p.failure)
 }
 
-func (p *producer) Prepare(ctx context.Context, _ connector.Barrier) (prepared connector.Prepared, _ error) {
-	if p.client == nil {
+func (p *producer) Prepare(ctx context.Context, barrier connector.Barrier) (prepared connector.Prepared, _ error) {
+	if p.finished = barrier.Last; p.client == nil {
 		return prepared, nil // Kafka cannot commit an empty transaction
 	}
 	ctx, cancel := context.WithTimeout(ctx, deliveryPatience)
@@ -159,11 +175,16 @@ func (p *producer) Close() error {
 		return nil
 	}
 	p.pools.remove(p.ids)
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
+	defer cancel()
 	if p.client != nil && !p.begun.IsZero() {
 		// It would hold up consumers until a restart, which may never come. If this fails, Abort will see to it.
-		ctx, cancel := context.WithTimeout(context.Background(), closePatience)
-		defer cancel()
 		_ = p.fence(ctx, p.open.ID)
+	} else if p.finished {
+		// A job that follows this one must find its output, which is committed whether or not this fails.
+		for _, t := range p.ids.latest() {
+			_ = p.end(ctx, t)
+		}
 	}
 	return nil
 }

@@ -30,7 +30,8 @@ func (r *reader[T, R]) Read(ctx context.Context, b *connector.Batch[R], limit in
 	r.offsets = r.offsets[:0]
 	hadSome, end := len(r.messages) > 0, r.at.end()
 	for len(r.messages) > 0 && r.messages[0].Offset < end && len(b.Records)+len(b.Bad) < limit {
-		if m := r.messages[0]; !m.Attrs.IsControl() {
+		// The client may move a first offset back, to where the oldest open transaction begins.
+		if m := r.messages[0]; !m.Attrs.IsControl() && m.Offset >= r.at.Offset {
 			if err := r.add(b, m); err != nil {
 				return err
 			}

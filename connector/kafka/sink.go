@@ -10,6 +10,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 const (
@@ -80,7 +81,7 @@ func (s *sink[T, R]) newEncoder() (encoder format.Encoder[T], err error) {
 		}
 	}
 	if err = errors.Join(s.mistake, err); err != nil {
-		return nil, permanentf("kafka.Sink: %w", err)
+		return nil, fault.Permanentf("kafka.Sink: %w", err)
 	}
 	return encoder, nil
 }
@@ -91,7 +92,7 @@ func (s *sink[T, R]) Open(_ context.Context, task *connector.Task, _ [][]byte) (
 		return nil, err
 	}
 	if need := task.CheckpointInterval + task.CheckpointTimeout; !s.atLeastOnce && s.timeout <= need {
-		return nil, permanentf("kafka.Sink: a transaction may wait %v for its commit, and Kafka would abort it after %v; "+
+		return nil, fault.Permanentf("kafka.Sink: a transaction may wait %v for its commit, and Kafka would abort it after %v; "+
 			"raise kafka.TransactionTimeout, or lower execution.checkpointing.interval (%v) or execution.checkpointing.timeout (%v)",
 			need, s.timeout, task.CheckpointInterval, task.CheckpointTimeout)
 	}

@@ -370,6 +370,51 @@ func TestMessagesThatCannotBeWritten(t *testing.T) {
 	})
 }
 
+// The client would report this only in the background, where a checkpoint could miss it.
+func TestMessageLargerThanTheBufferFailsItsWrite(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	w, err := kafka.MessageSink(b.address, b.topic(1), numbers).Open(t.Context(), newTask(), nil)
+	must(t, err)
+	defer w.Close()
+	err = w.Write(t.Context(), connector.Batch[kafka.Message[int]]{Records: []kafka.Message[int]{{Key: make([]byte, 32<<20)}}})
+	fatal(t, err, "33554433 bytes", "kafka.MaxMessageBytes")
+}
+
+// Kafka 4 offers EndTxn 5 also at transaction.version 0, where it cannot serve it.
+func TestCommitSuitsEveryTransactionVersion(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	b.fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.UnsupportedVersion, Count: -1,
+		When: func(request kmsg.Request) bool { return request.GetVersion() > 4 },
+	})
+	h := openHand(t, kafka.Sink(b.address, topic, numbers), newTask())
+	must(t, commit(t, h.sink, h.prepare(1)))
+	b.expect(topic, 1)
+}
+
+// Kafka answers a commit before it writes the markers, and refuses a repeat until it has.
+func TestOutputCanBeReadWhenTheJobHasEnded(t *testing.T) {
+	onEach(t, func(b *broker) {
+		var writing *kfake.FaultHandle
+		topic := b.topic(1)
+		if commits := 0; b.fake != nil {
+			writing = b.fake.Fault(kfake.Fault{
+				Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ConcurrentTransactions, Count: 2,
+				When: func(kmsg.Request) bool { commits++; return commits > 1 },
+			})
+		}
+		must(b.T, run(b.T, config("", 1), func(job *weir.Job) {
+			weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(b.address, topic, numbers))
+		}))
+		if same(b.T, b.visible(topic), []int{1}); b.fake != nil && writing.Hits() != 2 {
+			b.Errorf("the job ended after %d of 2 refusals", writing.Hits())
+		}
+	})
+}
+
 func TestCompression(t *testing.T) {
 	t.Parallel()
 	b := fakeBroker(t)

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir/connector"
 	"github.com/weir/weir/format"
+	"github.com/weir/weir/internal/fault"
 )
 
 const defaultDiscovery = 10 * time.Second
@@ -80,7 +81,7 @@ func (s *source[T, R]) newDecoder() (decoder format.Decoder[T], err error) {
 		}
 	}
 	if err = errors.Join(s.mistake, err); err != nil {
-		return nil, permanentf("kafka.Source: %w", err)
+		return nil, fault.Permanentf("kafka.Source: %w", err)
 	}
 	return decoder, nil
 }

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -78,6 +80,55 @@ func TestBoundedSourceStopsAtAnOpenTransaction(t *testing.T) {
 		same(b.T, readAll(b.T, kafka.Source(b.address, topic, numbers, kafka.Bounded())), []int{1})
 		end(kgo.TryAbort)
 	})
+}
+
+// As at the end of a compacted topic, the client passes the last offsets without a word.
+func TestBoundedSourceEndsWhereNoMessageIs(t *testing.T) {
+	onEach(t, func(b *broker) {
+		topic := b.topic(1)
+		b.put(topic, 0, 1)
+		endFirst, endSecond := b.begin(topic, -1), b.begin(topic, -2)
+		endFirst(kgo.TryAbort) // its marker lies beyond the end
+		eventually(b.T, "the abort", func() bool {
+			ends, _ := b.admin.ListCommittedOffsets(b.Context(), topic)
+			return ends[topic][0].Offset == 2
+		})
+		same(b.T, readAll(b.T, kafka.Source(b.address, topic, numbers, kafka.Bounded())), []int{1})
+		if ends, _ := b.admin.ListCommittedOffsets(b.Context(), topic); ends[topic][0].Offset != 2 {
+			b.Fatal("the source waited for the open transaction to time out")
+		}
+		endSecond(kgo.TryAbort)
+	})
+}
+
+func TestStartBeyondAnOpenTransaction(t *testing.T) {
+	t.Parallel()
+	b := fakeBroker(t)
+	topic := b.topic(1)
+	end := b.begin(topic, 0)
+	b.put(topic, 0, 1, 2)
+	// A consumer that has yet to learn of the partition asks where it ends, and starts no later.
+	surveyed, asked := false, make(chan struct{}, 1)
+	b.fake.ControlKey(kmsg.ListOffsets.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		if request.(*kmsg.ListOffsetsRequest).Topics[0].Partitions[0].Timestamp == -1 && !surveyed {
+			surveyed = true
+			b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Topic: topic, Err: kerr.LeaderNotAvailable})
+		}
+		return nil, nil, false
+	})
+	b.fake.ControlKey(kmsg.Fetch.Int16(), func(kmsg.Request) (kmsg.Response, error, bool) {
+		b.fake.DropControl()
+		asked <- struct{}{}
+		return nil, nil, false
+	})
+	r, err := kafka.Source(b.address, topic, numbers).Open(t.Context(), newTask(), connector.Split{ID: topic + "/0", Position: []byte(`{"offset":2,"epoch":-1}`)})
+	must(t, err)
+	defer r.Close()
+	eventually(t, "a fetch", func() bool { return len(asked) > 0 })
+	end(kgo.TryCommit)
+	got, err := take(t, r, 1)
+	must(t, err)
+	same(t, got, []int{2})
 }
 
 func TestStart(t *testing.T) {

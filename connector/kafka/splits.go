@@ -13,13 +13,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Splits lists the partitions, with their offsets resolved, so that a restart does
 // not start from a later "latest".
 func (in *input) Splits(ctx context.Context) ([]connector.Split, error) {
 	if in.mistake != nil {
-		return nil, permanentf("kafka.Source: %w", in.mistake)
+		return nil, fault.Permanentf("kafka.Source: %w", in.mistake)
 	}
 	if _, err := in.acquire(); err != nil { // one connection for all the requests
 		return nil, err
@@ -49,7 +50,7 @@ func (in *input) Splits(ctx context.Context) ([]connector.Split, error) {
 		for number, offset := range offsets {
 			p := partition{in.names[0], number}
 			if _, exists := extents[p]; !exists || offset < 0 {
-				return nil, permanentf("there is no %s", p.place(offset))
+				return nil, fault.Permanentf("there is no %s", p.place(offset))
 			}
 		}
 	}
@@ -75,7 +76,7 @@ func (in *input) firstTopics(ctx context.Context) ([]topic, error) {
 	}
 	topics, err := in.topics(ctx)
 	if err == nil && len(topics) == 0 && in.DiscoveryInterval() == 0 {
-		err = permanentf("no topic matches %q", in.topic)
+		err = fault.Permanentf("no topic matches %q", in.topic)
 	}
 	return topics, err
 }
@@ -140,7 +141,7 @@ func (in *input) addCommitted(ctx context.Context, offsets map[partition]int64) 
 func (in *input) Discover(ctx context.Context) (splits []connector.Split, _ error) {
 	topics, err := in.topics(ctx)
 	for _, t := range topics {
-		for number := range t.partitions {
+		for number := range t.partitions() {
 			splits = append(splits, newSplit(partition{t.name, number}, position{Offset: earliest, Epoch: -1}))
 		}
 	}
@@ -170,7 +171,7 @@ func (in *input) Resume(ctx context.Context, splits []connector.Split) error {
 		case !split.Done:
 			positions[p], names = at, append(names, p.topic)
 		case !in.bounded:
-			return permanentf("%v was read to its end by a Bounded source, so the source must stay Bounded", p)
+			return fault.Permanentf("%v was read to its end by a Bounded source, so the source must stay Bounded", p)
 		}
 	}
 	extents, err := in.surveyNamed(ctx, slices.Compact(slices.Sorted(slices.Values(names)))...)

@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // Places in a partition. The first two are Kafka's codes; any other number is a time.
@@ -30,9 +32,27 @@ const (
 
 // A topic is what the cluster knows of one.
 type topic struct {
-	name       string
-	id         string // changes when the topic is made again; empty if the brokers have none
-	partitions int32
+	name    string
+	uuid    [16]byte        // changes when the topic is made again; zero if the brokers have none
+	leaders map[int32]int32 // the broker of each partition, or -1
+}
+
+func newTopic(t kmsg.MetadataResponseTopic) topic {
+	leaders := map[int32]int32{}
+	for _, p := range t.Partitions {
+		leaders[p.Partition] = p.Leader
+	}
+	return topic{*t.Topic, t.TopicID, leaders}
+}
+
+func (t topic) partitions() int32 { return int32(len(t.leaders)) }
+
+// id is the UUID as Kafka's tools spell it, or empty.
+func (t topic) id() string {
+	if t.uuid == [16]byte{} {
+		return ""
+	}
+	return base64.RawURLEncoding.EncodeToString(t.uuid[:])
 }
 
 // describe returns those of the named topics that exist, or all that are not
@@ -53,10 +73,8 @@ func (c *cluster) describe(ctx context.Context, names []string) (topics []topic,
 			case t.Topic == nil, errors.Is(err, kerr.UnknownTopicOrPartition), names == nil && t.IsInternal:
 			case err != nil:
 				return fmt.Errorf("topic %q: %w", *t.Topic, err)
-			case t.TopicID == [16]byte{}:
-				topics = append(topics, topic{*t.Topic, "", int32(len(t.Partitions))})
 			default:
-				topics = append(topics, topic{*t.Topic, base64.RawURLEncoding.EncodeToString(t.TopicID[:]), int32(len(t.Partitions))})
+				topics = append(topics, newTopic(t))
 			}
 		}
 		return nil
@@ -87,7 +105,7 @@ func (c *cluster) require(ctx context.Context, names []string) ([]topic, error) 
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(topics, func(t topic) bool { return t.name == name }) {
-			return nil, permanentf("there is no topic %q at %s; create it first", name, strings.Join(c.brokers, ","))
+			return nil, fault.Permanentf("there is no topic %q at %s; create it first", name, strings.Join(c.brokers, ","))
 		}
 	}
 	return topics, nil
@@ -145,8 +163,8 @@ func (a atlas) partitions() []partition { return slices.SortedFunc(maps.Keys(a),
 func (c *cluster) survey(ctx context.Context, topics []topic) (atlas, error) {
 	a := atlas{}
 	for _, t := range topics {
-		for number := range t.partitions {
-			a[partition{t.name, number}] = extent{topicID: t.id}
+		for number := range t.partitions() {
+			a[partition{t.name, number}] = extent{topicID: t.id()}
 		}
 	}
 	starts, err := c.offsets(ctx, a.partitions(), earliest, readUncommitted)

@@ -3,6 +3,8 @@ package postgres
 import (
 	"context"
 	"errors"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // Claim implements [connector.Claimer].
@@ -31,7 +33,7 @@ func refuseOthers(ctx context.Context, l ledger, ours func(run string) bool) err
 	}
 	for _, o := range owners {
 		if !ours(o.Run) {
-			return permanentf("another run (%s) is writing to it, or left rows in weir_staged; write to another table, add to this one with postgres.Shared(), "+
+			return fault.Permanentf("another run (%s) is writing to it, or left rows in weir_staged; write to another table, add to this one with postgres.Shared(), "+
 				"or if that run is over for good: DELETE FROM %s WHERE run = '%[1]s'", o.Run, l.beside("weir_staged"))
 		}
 	}
@@ -44,7 +46,7 @@ func refuseOthers(ctx context.Context, l ledger, ours func(run string) bool) err
 	if err := l.tx.QueryRow(ctx, "SELECT EXISTS (SELECT FROM "+l.quoted()+")").Scan(&filled); !filled {
 		return err
 	}
-	return permanentf("it holds the output of another run (%s, sink %q); write to another table, empty this one, or add to it with postgres.Shared()", run, sink)
+	return fault.Permanentf("it holds the output of another run (%s, sink %q); write to another table, empty this one, or add to it with postgres.Shared()", run, sink)
 }
 
 // probe writes no rows and takes that back, which tries the columns, the key's

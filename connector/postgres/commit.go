@@ -7,6 +7,7 @@ import (
 	"log/slog"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 const transactionVersion = 1
@@ -37,7 +38,7 @@ func (d *destination) Commit(ctx context.Context, transactions [][]byte) error {
 		err := json.Unmarshal(data, &t)
 		owner, ok := connector.ParseOwner(t.Owner)
 		if err != nil || !ok || t.Version != transactionVersion {
-			return explain(d.table, permanentf("the saved transaction %.100q is damaged, or was not written by this version of the sink", data))
+			return explain(d.table, fault.Permanentf("the saved transaction %.100q is damaged, or was not written by this version of the sink", data))
 		}
 		if err := d.withLedger(ctx, func(l ledger) error { return d.commit(ctx, l, t, owner) }); err != nil {
 			return err
@@ -109,7 +110,7 @@ func (d *destination) publish(ctx context.Context, l ledger, layout *layout, sin
 	case d.acceptLoss || d.givenUp(owner.Run):
 		slog.Warn("staged rows are gone; going on without them", "table", d.table, "writer", owner, "chunks", lost)
 	default:
-		return permanentf("rows that the checkpoint relies on are neither committed nor in weir_staged (%d of the chunks %d to %d of writer %s); "+
+		return fault.Permanentf("rows that the checkpoint relies on are neither committed nor in weir_staged (%d of the chunks %d to %d of writer %s); "+
 			"see that this is the right database, start the job afresh, or go on without them with postgres.AcceptLoss()", lost, done+1, last, owner)
 	}
 	for _, chunk := range chunks {
@@ -117,7 +118,7 @@ func (d *destination) publish(ctx context.Context, l ledger, layout *layout, sin
 		if err != nil {
 			return err
 		}
-		if err = layout.apply(ctx, l.tx, lines); inClass(err, rowClasses) {
+		if err = layout.apply(ctx, l.tx, lines); blamesRow(err) {
 			return fmt.Errorf("a row was rejected, and waits in weir_staged (run %s, subtask %d, chunk %d) until it or the table is mended: %w", owner.Run, owner.Subtask, chunk, err)
 		} else if err != nil {
 			return err

@@ -11,6 +11,8 @@ import (
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 const connectTimeout = 10 * time.Second
@@ -28,10 +30,10 @@ type database struct {
 func (d *database) config() (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(d.url)
 	if file, ok := errors.AsType[*fs.PathError](err); ok {
-		return nil, permanentf("the connection string names a file that cannot be read: %w", file)
+		return nil, fault.Permanentf("the connection string names a file that cannot be read: %w", file)
 	} else if err != nil {
 		// The parser's own message may quote the password.
-		return nil, permanentf("the connection string is not valid: it should be like postgres://user:password@host:5432/database?sslmode=require, with punctuation in the password percent-encoded")
+		return nil, fault.Permanentf("the connection string is not valid: it should be like postgres://user:password@host:5432/database?sslmode=require, with punctuation in the password percent-encoded")
 	}
 	c := config.ConnConfig
 	c.ConnectTimeout = cmp.Or(c.ConnectTimeout, connectTimeout)

@@ -5,6 +5,10 @@
 // their destination and notes that in weir_ledger, so a repeated commit finds
 // nothing to move. Both tables are created in the destination's schema.
 //
+// Memory holds one chunk of a writer's rows, and one page of a scan. A name from the
+// user is looked up in the catalog and never becomes SQL. No error or identity holds
+// the password.
+//
 // A url is a connection URL or a list of keywords, as for psql, and the PG
 // environment variables fill in what it leaves out. A table is named as in SQL:
 // orders, shop.orders or shop."Order lines".

@@ -11,19 +11,20 @@ import (
 	"github.com/weir/weir/connector"
 )
 
-const deadlockDetected = "40P01"
-
-// Classes of SQLSTATE that no restart cures.
-var (
-	// A row is at fault: cardinality, data, constraint, check option, limit, trigger.
-	rowClasses = []string{"21", "22", "23", "44", "54", "P0"}
-	// The setup is: feature, login, database, schema, name or privilege.
-	setupClasses = []string{"0A", "28", "3D", "3F", "42"}
+const (
+	deadlockDetected = "40P01"
+	// unfitObject is said of a deferrable key, a missing replica identity and the like.
+	unfitObject = "55000"
 )
 
-func permanentf(format string, args ...any) error {
-	return connector.Permanent(fmt.Errorf(format, args...))
-}
+// Classes of SQLSTATE. Any other is a row's fault, since a trigger may raise what it likes.
+var (
+	// These may pass: connection, read-only server, lost statement, rollback, resources,
+	// lock, shutdown or timeout, I/O, old snapshot, configuration, foreign server, bug.
+	passingClasses = []string{"08", "25", "26", "40", "53", "55", "57", "58", "72", "F0", "HV", "XX"}
+	// The setup is at fault: feature, login, database, schema, name or privilege.
+	setupClasses = []string{"0A", "28", "3D", "3F", "42"}
+)
 
 func sqlState(err error) string {
 	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
@@ -32,8 +33,24 @@ func sqlState(err error) string {
 	return ""
 }
 
-func inClass(err error, classes []string) bool {
-	return slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(sqlState(err), class) })
+func inClass(code string, classes []string) bool {
+	return slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(code, class) })
+}
+
+func blamesRow(err error) bool {
+	code := sqlState(err)
+	return code != "" && !inClass(code, passingClasses) && !inClass(code, setupClasses)
+}
+
+// lasts reports whether a restart would only meet e again.
+func lasts(e *pgconn.PgError) bool {
+	switch {
+	case e.Routine == "RevalidateCachedQuery": // the table was altered under a prepared statement
+		return false
+	case e.Code == unfitObject:
+		return e.SeverityUnlocalized == "ERROR" // when FATAL, the database is closed for now
+	}
+	return !inClass(e.Code, passingClasses)
 }
 
 // explain adds the table to err, which may be nil, with what the server said
@@ -43,11 +60,8 @@ func explain(table string, err error) error {
 		return nil
 	}
 	var more string
-	permanent := inClass(err, rowClasses) || inClass(err, setupClasses)
-	if e, ok := errors.AsType[*pgconn.PgError](err); ok {
-		if e.Routine == "RevalidateCachedQuery" { // the table was altered under a prepared statement
-			permanent = false
-		}
+	e, fromServer := errors.AsType[*pgconn.PgError](err)
+	if fromServer {
 		for _, text := range []string{e.Detail, scratchName.ReplaceAllLiteralString(e.Where, table)} {
 			if text != "" {
 				more += fmt.Sprintf("; %.500s", text)
@@ -55,7 +69,7 @@ func explain(table string, err error) error {
 		}
 	}
 	err = fmt.Errorf("PostgreSQL table %s: %w%s", table, err, more)
-	if permanent {
+	if fromServer && lasts(e) {
 		return connector.Permanent(err)
 	}
 	return err

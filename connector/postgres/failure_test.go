@@ -242,6 +242,28 @@ func TestARowThatBreaksAConstraintWaitsToBeMended(t *testing.T) {
 	}
 }
 
+func TestWhichRefusalsEndTheJob(t *testing.T) {
+	d := newDB(t, looseTable,
+		"CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE USING errcode = NEW.name; END $$",
+		"CREATE TRIGGER refuse BEFORE INSERT ON items FOR EACH ROW EXECUTE FUNCTION refuse()",
+		"CREATE TABLE deferred (id bigint PRIMARY KEY DEFERRABLE, name text)")
+	subtask := 0
+	refusal := func(sink connector.Sink[item], code string) error {
+		subtask++
+		return commit(t, sink, prepare(t, open(t, sink, owner(1, subtask)), 1, item{Name: code}))
+	}
+	sink := d.appender()
+	for _, code := range []string{"P0001", "38000", "2F005", "45000", "U0001"} {
+		wantPermanent(t, refusal(sink, code), code, "waits in weir_staged")
+	}
+	for _, code := range []string{"25006", "40001", "53100", "55P03", "57014"} {
+		if err := refusal(sink, code); err == nil || connector.IsPermanent(err) {
+			t.Errorf("%s gave %v, want an error that restarts the job", code, err)
+		}
+	}
+	wantPermanent(t, refusal(postgres.Upsert(d.url, "deferred", postgres.Fields[item](), nil), ""), "deferrable")
+}
+
 func TestLostRowsAreReported(t *testing.T) {
 	d := newDB(t, looseTable)
 	sink := d.appender()

@@ -10,6 +10,8 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // A layout says what the lines of a chunk hold, and how they reach their table.
@@ -32,7 +34,7 @@ func newLayout(r *relation, columns, key []string) (l *layout, err error) {
 	}
 	for _, c := range l.key {
 		if !slices.Contains(l.mapped, c) {
-			return nil, permanentf("the records have nothing for the key column %q", c.Name)
+			return nil, fault.Permanentf("the records have nothing for the key column %q", c.Name)
 		}
 	}
 	return l, nil

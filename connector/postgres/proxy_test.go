@@ -14,6 +14,15 @@ import (
 type proxy struct {
 	url  string
 	trap atomic.Pointer[trap]
+	sent counter // by the server
+}
+
+// A counter counts the bytes that are written to it.
+type counter struct{ atomic.Int64 }
+
+func (c *counter) Write(data []byte) (int, error) {
+	c.Add(int64(len(data)))
+	return len(data), nil
 }
 
 // A trap holds the first message to the server that contains some text.
@@ -58,7 +67,7 @@ func newProxy(t *testing.T, d *db) *proxy {
 				return
 			}
 			relays.Go(func() {
-				_, _ = io.Copy(client, upstream)
+				_, _ = io.Copy(client, io.TeeReader(upstream, &p.sent))
 				client.Close()
 			})
 			relays.Go(func() {

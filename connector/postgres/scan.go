@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // The most that a scan holds of a table.
@@ -18,6 +19,10 @@ const (
 	pageRows  = 4096
 	pageBytes = 16 << 20
 )
+
+// firstPageRows is how many rows a scan asks for before it knows their size. After that it
+// asks for twice the last page: the server sends all that was asked for, also past pageBytes.
+const firstPageRows = 16
 
 // Scan reads some columns of a table or view once, as one split, in the order of its
 // primary key. If it has none, key names columns that are unique and never NULL,
@@ -44,7 +49,7 @@ type bookmark struct {
 // Validate implements [connector.Validator].
 func (s *scan) Validate() error {
 	if s.table == "" || len(s.columns) == 0 {
-		return permanentf("postgres.Scan needs a table and at least one column")
+		return fault.Permanentf("postgres.Scan needs a table and at least one column")
 	}
 	return nil
 }
@@ -59,11 +64,12 @@ func (s *scan) Splits(ctx context.Context) ([]connector.Split, error) {
 		if err != nil {
 			return err
 		}
-		if at.Key = r.primaryKey(); len(at.Key) > 0 {
+		if at.Key = r.primaryKey; len(at.Key) == 0 {
+			at.Key = s.key
+		} else if !r.hasHeirs {
 			return nil
 		}
-		at.Key = s.key
-		return checkUnique(ctx, tx, r, s.key)
+		return checkUnique(ctx, tx, r, at.Key)
 	})
 	position, _ := json.Marshal(at) // it cannot fail on strings
 	return []connector.Split{{ID: "all", Position: position}}, explain(s.table, err)
@@ -71,7 +77,7 @@ func (s *scan) Splits(ctx context.Context) ([]connector.Split, error) {
 
 func checkUnique(ctx context.Context, tx pgx.Tx, r *relation, keyNames []string) error {
 	if len(keyNames) == 0 {
-		return permanentf("it has no primary key, by which a scan could go on after a failure; add one, or declare unique columns as the key")
+		return fault.Permanentf("it has no primary key, by which a scan could go on after a failure; add one, or declare unique columns as the key")
 	}
 	key, err := r.find(keyNames)
 	if err != nil {
@@ -82,13 +88,13 @@ func checkUnique(ctx context.Context, tx pgx.Tx, r *relation, keyNames []string)
 	if err := tx.QueryRow(ctx, sql).Scan(&flawed); err != nil || !flawed {
 		return err
 	}
-	return permanentf("the key %s repeats or is NULL, so a scan could not go on by it after a failure", list(key))
+	return fault.Permanentf("the key %s repeats or is NULL, so a scan could not go on by it after a failure", list(key))
 }
 
 func (s *scan) Open(ctx context.Context, _ *connector.Task, split connector.Split) (connector.Reader[Texts], error) {
-	c := &cursor{scan: s}
+	c := &cursor{scan: s, ask: firstPageRows}
 	if json.Unmarshal(split.Position, &c.at) != nil || len(c.at.Key) == 0 || c.at.After != nil && len(c.at.After) != len(c.at.Key) {
-		return nil, permanentf("the split %q at %.80q is not one of a PostgreSQL scan", split.ID, split.Position)
+		return nil, fault.Permanentf("the split %q at %.80q is not one of a PostgreSQL scan", split.ID, split.Position)
 	}
 	if err := s.db.open(ctx, s.table, c.plan); err != nil {
 		return nil, err
@@ -100,7 +106,8 @@ func (s *scan) Open(ctx context.Context, _ *connector.Task, split connector.Spli
 type cursor struct {
 	*scan
 	at          bookmark
-	first, next string  // the queries for pages
+	first, next string  // the queries for pages, which take a limit and then the key to go on after
+	ask         int     // the next limit
 	page        []Texts // what is left of it; each row's key follows its columns
 	given       []Texts // the latest batch, likewise
 }
@@ -113,11 +120,11 @@ func (c *cursor) plan(r *relation) error {
 	columns, err := r.find(c.columns)
 	var parameters []string
 	for i, k := range key {
-		parameters = append(parameters, fmt.Sprintf("$%d::text::%s", i+1, k.BareType))
+		parameters = append(parameters, fmt.Sprintf("$%d::text::%s", i+2, k.BareType))
 	}
 	keys := strings.Join(each(key, func(k column) string { return "t." + k.quoted() }), ", ")
 	from := fmt.Sprintf("SELECT %s, %s FROM %s AS t", list(columns), keys, r.quoted())
-	order := fmt.Sprintf(" ORDER BY %s LIMIT %d", keys, pageRows)
+	order := " ORDER BY " + keys + " LIMIT $1"
 	c.first, c.next = from+order, fmt.Sprintf("%s WHERE (%s) > (%s)%s", from, keys, strings.Join(parameters, ", "), order)
 	return err
 }
@@ -142,14 +149,16 @@ func (c *cursor) Read(ctx context.Context, b *connector.Batch[Texts], limit int)
 }
 
 func (c *cursor) turnPage(ctx context.Context) error {
-	sql, args, size := c.first, []any(nil), 0
+	sql, args, size := c.first, []any{c.ask}, 0
 	for _, text := range c.at.After {
 		sql, args = c.next, append(args, text)
 	}
-	return c.db.eachRow(ctx, sql, args, func(row Texts, more int) bool {
+	err := c.db.eachRow(ctx, sql, args, func(row Texts, more int) bool {
 		c.page, size = append(c.page, row), size+more
 		return size < pageBytes
 	})
+	c.ask = min(max(2*len(c.page), 1), pageRows)
+	return err
 }
 
 func (c *cursor) keyOf(i int) (key []string) {

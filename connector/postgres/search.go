@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"context"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/internal/fault"
 )
 
 // Texts are the values of a row as the server spells them, with nil for NULL. Dates
@@ -41,22 +42,16 @@ func (d *database) eachRow(ctx context.Context, sql string, args []any, f func(r
 // Search is [Lookup] for columns that are known only at run time, and for keys that
 // may have many rows. One request may find up to 1,048,576 rows, of 256 MiB in all.
 func Search[K comparable](url, table string, key Mapping[K], columns []string) *Index[K] {
-	return &Index[K]{db: database{url: url, texts: true}, table: table, key: key, columns: columns}
+	return &Index[K]{finder[K]{db: database{url: url, texts: true}, table: table, key: key, columns: columns}}
 }
 
 // An Index is what [Search] returns. It implements async.Table.
-type Index[K comparable] struct {
-	db      database
-	table   string
-	key     Mapping[K]
-	columns []string
-	query   atomic.Pointer[query]
-}
+type Index[K comparable] struct{ finder[K] }
 
 // Validate reports mistakes in the arguments of [Search].
 func (x *Index[K]) Validate() error {
 	if x.table == "" || len(x.key.names) == 0 || len(x.columns) == 0 {
-		return permanentf("postgres.Search needs a table, a key and at least one column")
+		return fault.Permanentf("postgres.Search needs a table, a key and at least one column")
 	}
 	return nil
 }
@@ -66,33 +61,23 @@ func (x *Index[K]) Open(ctx context.Context) error {
 	if err := x.Validate(); err != nil {
 		return err
 	}
-	return x.db.open(ctx, x.table, func(r *relation) error {
-		q, err := newQuery(r, x.key.names, x.columns)
-		if err == nil {
-			x.query.Store(q)
-		}
-		return err
-	})
+	return x.open(ctx)
 }
 
 // Fetch returns the rows of each key, with one query. The index must be open.
 func (x *Index[K]) Fetch(ctx context.Context, keys []K) ([][]Texts, error) {
-	q := x.query.Load()
-	if q == nil {
-		return nil, permanentf("Fetch was called before Open")
-	}
-	args, err := x.key.arrays(q.key, keys)
+	q, args, err := x.bind(keys, maxFound+1)
 	if err != nil {
 		return nil, explain(x.table, err)
 	}
 	found, rows, size := make([][]Texts, len(keys)), 0, 0
-	err = x.db.eachRow(ctx, q.sql, append(args, maxFound+1), func(row Texts, more int) bool {
+	err = x.db.eachRow(ctx, q.sql, args, func(row Texts, more int) bool {
 		n, _ := strconv.Atoi(string(row[0])) // the server numbered the keys
 		found[n-1], rows, size = append(found[n-1], row[1:]), rows+1, size+more
 		return size <= maxFoundBytes
 	})
 	if rows > maxFound || size > maxFoundBytes {
-		err = permanentf("%d values of %s have more than %d rows or %d MiB", len(keys), list(q.key), maxFound, maxFoundBytes>>20)
+		err = fault.Permanentf("%d values of %s have more than %d rows or %d MiB", len(keys), list(q.key), maxFound, maxFoundBytes>>20)
 	}
 	return found, explain(x.table, err)
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/weir/weir/connector"
+	"github.com/weir/weir/internal/fault"
 )
 
 // Sink appends a row to an existing table for each record, exactly once. Rows
@@ -105,8 +106,8 @@ func (d *database) identity(table string) string {
 func (d *destination) layout(r *relation) (*layout, error) {
 	key := d.key
 	if d.upserts && len(key) == 0 {
-		if key = r.primaryKey(); len(key) == 0 {
-			return nil, permanentf("it has no primary key; add one, or name unique columns with postgres.Key")
+		if key = r.primaryKey; len(key) == 0 {
+			return nil, fault.Permanentf("it has no primary key; add one, or name unique columns with postgres.Key")
 		}
 	}
 	return newLayout(r, d.columns, key)

@@ -70,6 +70,16 @@ func TestTheServerDecidesWhichKeysAreEqual(t *testing.T) {
 	d.want("SELECT a, b, c FROM t", "1.00,x,new")
 }
 
+func TestDomainsOfDomains(t *testing.T) {
+	d := newDB(t, "CREATE DOMAIN raw AS bytea NOT NULL; CREATE DOMAIN blob AS raw; CREATE DOMAIN short AS varchar(3); CREATE DOMAIN code AS short",
+		"CREATE TABLE t (k code PRIMARY KEY, v blob)")
+	type row struct{ K, V string }
+	deliver(t, postgres.Upsert(d.url, "t", postgres.Fields[row](), func(r row) bool { return r.V == "" }), row{"EUR", `\x41`}, row{K: "USD"})
+	d.want("SELECT k, length(v) FROM t", "EUR,4")
+	type key struct{ K string }
+	wantRows(t, postgres.Lookup[string, key](d.url, "t", ""), []string{"EUR", "EURO"}, &key{"EUR"}, nil)
+}
+
 func TestAWriterHoldsOneChunk(t *testing.T) {
 	d := newDB(t, itemsTable)
 	sink, items := d.upserter(), make([]item, 5000)
