@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"math/big"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,13 +25,14 @@ import (
 )
 
 func TestTokenAdmitsAndIsShownNowhere(t *testing.T) {
-	const token, secret = "open-sesame", "of-the-bucket"
+	token, secret := strings.Repeat("sesame..", 1<<10), "of-the-bucket" // as long as a token may be
 	c := newCounter(150_000)
 	r := newRig(t, c.build)
 	keys := []string{"cluster.workers", "2", "security.token", token, "s3.access-key", secret, "s3.secret-key", secret}
 	r.lead(keys...)
 	r.wantError(r.hire().wait(), "the token", "missing or wrong")
-	r.wantError(r.hire("security.token", token+"2").wait(), "missing or wrong")
+	r.wantError(r.hire("security.token", token[1:]).wait(), "missing or wrong")
+	r.wantError(r.hire("security.token", token+"2").wait(), "at most 8192 characters")
 
 	// Probes have no token.
 	conn, err := grpc.NewClient(r.address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
@@ -96,4 +98,14 @@ func TestMutualTLS(t *testing.T) {
 	r.hire(ours...)
 	c.finish(r)
 	r.wantError(r.hire(append(ours, config.KeyTLSAuthority, ours[3])...).wait(), config.KeyTLSAuthority, "holds no certificate")
+}
+
+func TestAddressMayHaveAZone(t *testing.T) {
+	r := newRig(t, newCounter(1).build)
+	r.lead()
+	host, port, err := net.SplitHostPort(r.address)
+	r.must(err)
+	// The coordinator's own address, in a form that needs no IPv6.
+	r.hire("cluster.coordinator", net.JoinHostPort("::ffff:"+host+"%lo", port), "security.insecure", "true")
+	r.await("the worker", func(s weir.Stats) bool { return len(s.Workers) > 0 })
 }

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/url"
 	"os"
+	"strings"
 	"time"
 
 	"google.golang.org/grpc"
@@ -32,6 +34,8 @@ const (
 	joinMethod, linkMethod, testifyMethod = "Join", "Link", "Testify"
 
 	tokenHeader, protocolHeader, nameHeader = "authorization", "weir-protocol", "weir-name"
+	// maxToken leaves as much again for the other headers.
+	maxToken = 8 << 10
 	// readyService is what a readiness probe asks the health service for.
 	readyService = "ready"
 
@@ -46,10 +50,9 @@ type transport struct{ config.Security }
 
 func newTransport(s config.Security) (transport, error) {
 	s.Token = cmp.Or(s.Token, config.Secret(os.Getenv(config.ClusterTokenVariable)))
-	for _, c := range []byte(s.Token) {
-		if c <= ' ' || c > '~' {
-			return transport{}, fmt.Errorf("the token (%s or %s) must be printable ASCII without spaces", config.KeyToken, config.ClusterTokenVariable)
-		}
+	if len(s.Token) > maxToken || strings.ContainsFunc(string(s.Token), func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return transport{}, fmt.Errorf("the token (%s or %s) must be printable ASCII without spaces, of at most %d characters",
+			config.KeyToken, config.ClusterTokenVariable, maxToken)
 	}
 	t := transport{s}
 	if s.Cert == "" {
@@ -113,7 +116,8 @@ func (t transport) dial(s *stream, address, method, name string) error {
 		}
 		creds = credentials.NewTLS(c)
 	}
-	conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(creds), grpc.WithNoProxy(),
+	target := url.URL{Scheme: "passthrough", Path: "/" + address} // in which the % of an IPv6 zone must be escaped
+	conn, err := grpc.NewClient(target.String(), grpc.WithTransportCredentials(creds), grpc.WithNoProxy(),
 		grpc.WithStaticStreamWindowSize(window), grpc.WithStaticConnWindowSize(window), grpc.WithDisableRetry(),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: backoff.DefaultConfig, MinConnectTimeout: patience}))
 	if err != nil {
@@ -147,7 +151,7 @@ func (t transport) listen(address string, methods map[string]func(grpc.ServerStr
 	}
 	options := []grpc.ServerOption{
 		grpc.StaticStreamWindowSize(window), grpc.StaticConnWindowSize(window),
-		grpc.MaxRecvMsgSize(chunkSize), grpc.MaxHeaderListSize(16 << 10), grpc.MaxConcurrentStreams(4),
+		grpc.MaxRecvMsgSize(chunkSize), grpc.MaxHeaderListSize(2 * maxToken), grpc.MaxConcurrentStreams(4),
 		grpc.KeepaliveParams(keepalive.ServerParameters{MaxConnectionIdle: time.Minute, Time: patience, Timeout: patience}),
 	}
 	if t.Cert != "" {

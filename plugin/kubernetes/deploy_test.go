@@ -7,11 +7,7 @@ import (
 	"slices"
 	"testing"
 
-	apps "k8s.io/api/apps/v1"
-	authorization "k8s.io/api/authorization/v1"
-	core "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clientset "k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/client-go/rest"
 
 	"github.com/weir/weir/internal/config"
@@ -29,9 +25,9 @@ func TestManifestsPassADryRun(t *testing.T) {
 
 	// The security level is enforced on pods alone, and no controller is here to make them.
 	n.kubectl("create", "--validate=false", "-f", base+"/rbac.yaml")
-	admit := func(spec core.PodSpec) error {
-		pod := &core.Pod{ObjectMeta: metav1.ObjectMeta{Name: "pod"}, Spec: spec}
-		_, err := n.admin.CoreV1().Pods(n.name).Create(t.Context(), pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	admit := func(spec object) error {
+		_, err := post[object](n, n.admin.Post().AbsPath("/api/v1/namespaces", n.name, "pods").Param("dryRun", "All"),
+			object{"metadata": object{"name": "pod"}, "spec": spec})
 		return err
 	}
 	var accounts []string
@@ -39,19 +35,33 @@ func TestManifestsPassADryRun(t *testing.T) {
 		if item.Kind != "Deployment" && item.Kind != "StatefulSet" {
 			continue
 		}
-		var workload apps.StatefulSetSpec
+		var workload struct {
+			Template             struct{ Spec json.RawMessage }
+			VolumeClaimTemplates []struct{ Metadata struct{ Name string } }
+		}
+		var pod object
+		var known struct {
+			ServiceAccountName string
+			Volumes            []object
+			Containers         []struct {
+				Resources struct {
+					Requests, Limits struct{ Memory resource.Quantity }
+				}
+			}
+		}
 		must(t, json.Unmarshal(item.Spec, &workload))
-		pod := workload.Template.Spec
+		must(t, json.Unmarshal(workload.Template.Spec, &pod))
+		must(t, json.Unmarshal(workload.Template.Spec, &known))
 		for _, claim := range workload.VolumeClaimTemplates {
-			source := core.VolumeSource{PersistentVolumeClaim: &core.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
-			pod.Volumes = append(pod.Volumes, core.Volume{Name: claim.Name, VolumeSource: source})
+			known.Volumes = append(known.Volumes, object{"name": claim.Metadata.Name, "persistentVolumeClaim": object{"claimName": claim.Metadata.Name}})
 		}
+		pod["volumes"] = known.Volumes
 		must(t, admit(pod))
-		accounts = append(accounts, pod.ServiceAccountName)
-		if r := pod.Containers[0].Resources; r.Limits.Memory().IsZero() || !r.Limits.Memory().Equal(*r.Requests.Memory()) {
-			t.Errorf("%s asks for %v of memory, and may use %v", pod.ServiceAccountName, r.Requests.Memory(), r.Limits.Memory())
+		accounts = append(accounts, known.ServiceAccountName)
+		if r := known.Containers[0].Resources; r.Limits.Memory.IsZero() || !r.Limits.Memory.Equal(r.Requests.Memory) {
+			t.Errorf("%s asks for %v of memory, and may use %v", known.ServiceAccountName, &r.Requests.Memory, &r.Limits.Memory)
 		}
-		pod.SecurityContext = nil
+		delete(pod, "securityContext")
 		wantError(t, admit(pod), "violates PodSecurity")
 	}
 	if slices.Sort(accounts); !slices.Equal(accounts, []string{"weir-compactor", "weir-coordinator", "weir-worker"}) {
@@ -64,8 +74,13 @@ func TestAccountsMayUseTheLeaseAndNothingElse(t *testing.T) {
 	rights := func(account string) (all []string) {
 		api := rest.AnonymousClientConfig(n.api)
 		api.BearerToken = n.token(account)
-		review, err := clientset.NewForConfigOrDie(api).AuthorizationV1().SelfSubjectRulesReviews().Create(t.Context(),
-			&authorization.SelfSubjectRulesReview{Spec: authorization.SelfSubjectRulesReviewSpec{Namespace: n.name}}, metav1.CreateOptions{})
+		client, err := newClient(*api)
+		must(t, err)
+		type rule struct{ Verbs, APIGroups, Resources, ResourceNames []string }
+		review, err := post[struct {
+			Status struct{ ResourceRules []rule }
+		}](n,
+			client.Post().AbsPath("/apis/authorization.k8s.io/v1/selfsubjectrulesreviews"), object{"spec": object{"namespace": n.name}})
 		must(t, err)
 		for _, r := range review.Status.ResourceRules {
 			all = append(all, fmt.Sprint(r.Verbs, r.APIGroups, r.Resources, r.ResourceNames))

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	coordination "k8s.io/api/coordination/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/election"
@@ -24,11 +23,8 @@ import (
 // Nothing connects to these.
 const first, second = "127.0.0.1:1", "[::1]:2"
 
-// What client-go logs, which also shows that its log reaches the job's.
-const (
-	sawRival    = "has not yet expired"
-	renewalLate = "to renew lease"
-)
+// What a candidate logs.
+const sawRival, renewalLate = "another holds the Lease", "overdue for renewal"
 
 func deposed(term election.Term) bool { return closed(term.Deposed()) }
 
@@ -118,7 +114,8 @@ func (n *namespace) awaitRenewal() {
 	n.Helper()
 	since := time.Now()
 	await(n.T, "a renewal", func() bool {
-		found, err := n.admin.CoordinationV1().Leases(n.name).Get(n.Context(), leaseName, metav1.GetOptions{})
+		var found coordination.Lease
+		err := n.leases("GET").Name(leaseName).Do(n.Context()).Into(&found)
 		return err == nil && found.Spec.RenewTime.After(since)
 	})
 }
@@ -128,7 +125,7 @@ func TestALeaderOutlastsAnOutageAndTheLossOfItsLease(t *testing.T) {
 	term, link := n.cutOffLeader()
 	link.cut.Store(false)
 	n.awaitRenewal()
-	must(t, n.admin.CoordinationV1().Leases(n.name).Delete(t.Context(), leaseName, metav1.DeleteOptions{}))
+	must(t, n.leases("DELETE").Name(leaseName).Do(t.Context()).Error())
 	n.awaitRenewal()
 	if n.wantLeader(first); deposed(term) {
 		t.Error("it was deposed, though nobody else has led")
@@ -184,9 +181,7 @@ func TestRefusalsAreExplained(t *testing.T) {
 	refused(s, `namespaces "missing" not found`)
 
 	s.Namespace = n.name
-	_, err = n.admin.CoordinationV1().Leases(n.name).Create(t.Context(), &coordination.Lease{
-		ObjectMeta: metav1.ObjectMeta{Name: s.Lease}, Spec: coordination.LeaseSpec{HolderIdentity: new("some-controller")},
-	}, metav1.CreateOptions{})
+	_, err = post[object](n, n.leases("POST"), object{"metadata": object{"name": s.Lease}, "spec": object{"holderIdentity": "some-controller"}})
 	must(t, err)
 	e, _ = n.join(s)
 	_, err = e.Leader(t.Context())

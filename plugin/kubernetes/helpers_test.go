@@ -3,6 +3,7 @@ package kubernetes
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -13,10 +14,6 @@ import (
 	"testing"
 	"time"
 
-	authentication "k8s.io/api/authentication/v1"
-	core "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	clientset "k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
 	"github.com/weir/weir/internal/config"
@@ -101,7 +98,7 @@ type namespace struct {
 	*testing.T
 	name  string
 	api   *rest.Config
-	admin *clientset.Clientset
+	admin *rest.RESTClient
 }
 
 func newNamespace(t *testing.T) *namespace {
@@ -111,13 +108,36 @@ func newNamespace(t *testing.T) *namespace {
 	api, _, err := fromFile(config.Election{ConfigFile: os.Getenv("WEIR_TEST_KUBECONFIG")})
 	must(t, err)
 	api.QPS = -1
-	n := &namespace{t, strings.ToLower(rand.Text()), api, clientset.NewForConfigOrDie(api)}
-	_, err = n.admin.CoreV1().Namespaces().Create(t.Context(), &core.Namespace{ObjectMeta: metav1.ObjectMeta{
-		Name:   n.name,
-		Labels: map[string]string{"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"},
-	}}, metav1.CreateOptions{})
+	admin, err := newClient(*api)
+	must(t, err)
+	n := &namespace{t, strings.ToLower(rand.Text()), api, admin}
+	_, err = post[object](n, admin.Post().AbsPath("/api/v1/namespaces"), object{"metadata": object{
+		"name":   n.name,
+		"labels": object{"pod-security.kubernetes.io/enforce": "restricted", "pod-security.kubernetes.io/warn": "restricted"},
+	}})
 	must(t, err)
 	return n
+}
+
+// An object is any of the API's, in JSON. Their Go types take long to build.
+type object = map[string]any
+
+func post[Answer any](n *namespace, request *rest.Request, body object) (answer Answer, err error) {
+	n.Helper()
+	text, err := json.Marshal(body)
+	must(n.T, err)
+	result := request.Body(text).SetHeader("Content-Type", "application/json").Do(n.Context())
+	if err := result.Error(); err != nil {
+		return answer, err
+	}
+	text, _ = result.Raw()
+	must(n.T, json.Unmarshal(text, &answer))
+	return answer, nil
+}
+
+// leases starts an administrator's request.
+func (n *namespace) leases(verb string) *rest.Request {
+	return n.admin.Verb(verb).Namespace(n.name).Resource("leases")
 }
 
 // deployed returns a namespace with the shipped manifests in it, once their RBAC is in force.
@@ -150,7 +170,8 @@ func (n *namespace) kubectl(args ...string) []byte {
 
 func (n *namespace) token(account string) string {
 	n.Helper()
-	answer, err := n.admin.CoreV1().ServiceAccounts(n.name).CreateToken(n.Context(), "weir-"+account, &authentication.TokenRequest{}, metav1.CreateOptions{})
+	answer, err := post[struct{ Status struct{ Token string } }](n,
+		n.admin.Post().AbsPath("/api/v1/namespaces", n.name, "serviceaccounts", "weir-"+account, "token"), object{})
 	must(n.T, err)
 	return answer.Status.Token
 }

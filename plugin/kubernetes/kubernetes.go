@@ -5,42 +5,32 @@
 //
 // and set high-availability.type to kubernetes. It uses the pod's service account,
 // or the file named in kubernetes.config.file, and looks nowhere else.
+//
+// Every write of the Lease names the version that it replaces, so of two candidates one
+// wins. No clocks are compared: a standby times the leader's silence on its own. A leader
+// steps down only when it sees that another has led, never because the API server is away.
 package kubernetes
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"os"
 	"strings"
 	"time"
 
-	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
-	coordination "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/election"
-	"github.com/weir/weir/internal/fault"
 )
 
 const podNamespaceFile = "/var/run/secrets/kubernetes.io/serviceaccount/namespace"
 
 func init() { election.Kubernetes = open }
-
-// A lease is the election of one job. Its holder is "<random>@<address>".
-type lease struct {
-	settings config.Election // with the name and the namespace filled in
-	client   coordination.LeasesGetter
-	log      *slog.Logger
-}
 
 func open(job string, settings config.Election, log *slog.Logger) (election.Election, error) {
 	settings.Lease = cmp.Or(settings.Lease, job)
@@ -62,11 +52,11 @@ func open(job string, settings config.Election, log *slog.Logger) (election.Elec
 	api.UserAgent = "weir"
 	api.Timeout = max(settings.Renew/2, time.Second) // one request that hangs must not use up the deadline
 	api.QPS = -1                                     // callers pace themselves
-	client, err := coordination.NewForConfig(api)
+	client, err := newClient(*api)
 	if err != nil {
 		return nil, fmt.Errorf("the credentials for Kubernetes: %w", err)
 	}
-	return &lease{settings, client, log}, nil
+	return &lease{settings: settings, client: client, log: log}, nil
 }
 
 func fromPod(settings config.Election) (api *rest.Config, namespace string, err error) {
@@ -103,41 +93,4 @@ func fromFile(settings config.Election) (*rest.Config, string, error) {
 		return nil, "", fmt.Errorf("kubernetes.config.file: %s: %w", settings.ConfigFile, err)
 	}
 	return api, namespace, nil
-}
-
-func (l *lease) String() string { return "the Lease " + l.settings.Namespace + "/" + l.settings.Lease }
-
-// logged makes client-go log to the job's logger, and leaves klog's global one alone.
-func (l *lease) logged(ctx context.Context) context.Context {
-	return logr.NewContextWithSlogLogger(ctx, l.log)
-}
-
-// Leader implements [election.Election].
-func (l *lease) Leader(ctx context.Context) (string, error) {
-	found, err := l.client.Leases(l.settings.Namespace).Get(l.logged(ctx), l.settings.Lease, metav1.GetOptions{})
-	switch {
-	case apierrors.IsNotFound(err):
-		return "", nil
-	case err != nil:
-		return "", l.explain("get", err)
-	case found.Spec.HolderIdentity == nil || *found.Spec.HolderIdentity == "":
-		return "", nil
-	}
-	holder := *found.Spec.HolderIdentity
-	_, address, _ := strings.Cut(holder, "@")
-	if _, _, err := net.SplitHostPort(address); err != nil {
-		return "", fault.Permanent(fmt.Errorf("%v is held by %.100q, which is no coordinator: choose another kubernetes.cluster-id", l, holder))
-	}
-	return address, nil
-}
-
-func (l *lease) explain(verb string, err error) error {
-	switch {
-	case apierrors.IsForbidden(err):
-		return fault.Permanent(fmt.Errorf("cannot %s %v: a coordinator's role must allow get, create and update on it, and a worker's get: %w", verb, l, err))
-	case apierrors.IsUnauthorized(err):
-		return fmt.Errorf("cannot %s %v: the API server does not accept the credentials: %w", verb, l, err)
-	default:
-		return fmt.Errorf("cannot %s %v: %w", verb, l, err)
-	}
 }

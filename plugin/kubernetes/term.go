@@ -6,125 +6,138 @@ import (
 	"errors"
 	"time"
 
+	coordination "k8s.io/api/coordination/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/leaderelection"
-	"k8s.io/client-go/tools/leaderelection/resourcelock"
 
 	"github.com/weir/weir/internal/election"
+	"github.com/weir/weir/internal/fault"
 )
 
 const resignTimeout = 3 * time.Second
 
 var errDeposed = errors.New("another coordinator has taken over")
 
-// A term is one candidacy. It is also the lock that client-go's elector works on, since
-// the elector's callbacks tell neither a refusal nor a rival from a server that is away.
+// A term is one candidacy, and if that wins, the time as the leader.
 type term struct {
-	resourcelock.LeaseLock
-	lease *lease
-	stop  context.CancelFunc
+	*lease
+	identity      string
+	stop          context.CancelFunc
+	deposed, over chan struct{}
 
-	won, deposed, over chan struct{}
-
-	// The elector owns these until over is closed.
-	held    *resourcelock.LeaderElectionRecord // as last written
-	refusal error
+	// Lead owns these, and then keep.
+	held  *coordination.Lease // as last written
+	rival *coordination.Lease // as last read
+	since time.Time           // when that renewal was first seen, or this term's last was made
 }
 
 // Lead implements [election.Election].
 func (l *lease) Lead(ctx context.Context, address string) (election.Term, error) {
 	t := &term{
-		LeaseLock: resourcelock.LeaseLock{
-			LeaseMeta:  metav1.ObjectMeta{Namespace: l.settings.Namespace, Name: l.settings.Lease},
-			Client:     l.client,
-			LockConfig: resourcelock.ResourceLockConfig{Identity: rand.Text() + "@" + address},
-		},
-		lease: l, won: make(chan struct{}), deposed: make(chan struct{}), over: make(chan struct{}),
+		lease: l, identity: rand.Text() + "@" + address, rival: new(coordination.Lease),
+		deposed: make(chan struct{}), over: make(chan struct{}),
 	}
-	// ReleaseOnCancel is off, because it also gives up the Lease when a renewal is late.
-	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
-		Lock: t, LeaseDuration: l.settings.Duration, RenewDeadline: l.settings.Renew, RetryPeriod: l.settings.Retry,
-		Callbacks: leaderelection.LeaderCallbacks{OnStartedLeading: func(context.Context) {}, OnStoppedLeading: func() {}},
-	})
-	if err != nil {
-		return nil, l.explain("run for", err)
-	}
-	campaign, stop := context.WithCancel(l.logged(context.Background()))
-	t.stop = stop
-	go func() {
-		defer close(t.over)
-		for campaign.Err() == nil { // Run returns when a renewal is late, which deposes nobody
-			elector.Run(campaign)
+	for {
+		switch err := t.bid(ctx); {
+		case t.held != nil:
+			keeping, stop := context.WithCancel(context.WithoutCancel(ctx))
+			t.stop = stop
+			go t.keep(keeping)
+			return t, nil
+		case fault.IsPermanent(err):
+			return nil, err
+		case err != nil && ctx.Err() == nil:
+			l.log.Warn("a bid for the Lease has failed", "error", err)
 		}
-	}()
-
-	select {
-	case <-t.won:
-		return t, nil
-	case <-t.over:
-		if t.refusal != nil {
-			return nil, t.refusal
+		if !t.pause(ctx) {
+			t.release() // it may have won without hearing so
+			return nil, ctx.Err()
 		}
-		return t, nil // won, and deposed already
-	case <-ctx.Done():
-		t.Resign() // it may just have won
-		return nil, ctx.Err()
 	}
 }
 
-// Get implements [resourcelock.Interface].
-func (t *term) Get(ctx context.Context) (*resourcelock.LeaderElectionRecord, []byte, error) {
-	record, raw, err := t.LeaseLock.Get(ctx)
-	switch {
-	case apierrors.IsNotFound(err):
-	case err != nil:
-		t.failed("get", err)
-	case t.held != nil && ctx.Err() == nil && t.superseded(record):
-		close(t.deposed)
-		t.stop()
-		return nil, nil, errDeposed // or the elector would take a Lease that is free again
+func (t *term) pause(ctx context.Context) bool {
+	select {
+	case <-time.After(t.settings.Retry):
+		return true
+	case <-ctx.Done():
+		return false
 	}
-	return record, raw, err
+}
+
+// bid takes the Lease, unless another has renewed it within the time that it asked for.
+func (t *term) bid(ctx context.Context) error {
+	asked := time.Now()
+	found, err := t.get(ctx)
+	if err != nil {
+		return err
+	}
+	if h := holder(found); h != "" && h != t.identity {
+		if h != holder(t.rival) {
+			t.log.Info("another holds the Lease", "holder", h)
+		}
+		if h != holder(t.rival) || !found.Spec.RenewTime.Equal(t.rival.Spec.RenewTime) {
+			t.rival, t.since = found, time.Now()
+		}
+		if asked.Sub(t.since) < time.Duration(orZero(found.Spec.LeaseDurationSeconds))*time.Second {
+			return nil
+		}
+	}
+	return t.claim(ctx, found)
+}
+
+// claim writes this term over one version of the Lease.
+func (t *term) claim(ctx context.Context, found *coordination.Lease) error {
+	next, now := found.DeepCopy(), metav1.NowMicro()
+	if holder(found) != t.identity {
+		next.Spec.HolderIdentity, next.Spec.AcquireTime = &t.identity, &now
+		if found.ResourceVersion != "" {
+			next.Spec.LeaseTransitions = new(orZero(found.Spec.LeaseTransitions) + 1)
+		}
+	}
+	next.Spec.RenewTime, next.Spec.LeaseDurationSeconds = &now, new(int32(t.settings.Duration/time.Second))
+	written, err := t.put(ctx, next)
+	if err == nil {
+		t.held, t.since = written, now.Time
+	}
+	return err
+}
+
+// keep renews the Lease until another has led. It carries on whatever else goes wrong.
+func (t *term) keep(ctx context.Context) {
+	defer close(t.over)
+	for t.pause(ctx) {
+		switch err := t.renew(ctx); {
+		case errors.Is(err, errDeposed):
+			close(t.deposed)
+			return
+		case err != nil && ctx.Err() == nil && time.Since(t.since) >= t.settings.Renew:
+			t.log.Warn("the Lease is overdue for renewal, so a standby may take over", "error", err)
+		}
+	}
+}
+
+func (t *term) renew(ctx context.Context) error {
+	if t.claim(ctx, t.held) == nil {
+		return nil
+	}
+	found, err := t.get(ctx)
+	switch {
+	case err != nil:
+		return err
+	case t.superseded(found):
+		return errDeposed
+	default:
+		return t.claim(ctx, found)
+	}
 }
 
 // superseded reports whether another holds the Lease, or has held it and resigned.
-func (t *term) superseded(record *resourcelock.LeaderElectionRecord) bool {
-	if record.HolderIdentity == "" {
-		return record.LeaderTransitions > t.held.LeaderTransitions
+func (t *term) superseded(found *coordination.Lease) bool {
+	if h := holder(found); h != "" {
+		return h != t.identity
 	}
-	return record.HolderIdentity != t.Identity()
-}
-
-// Create implements [resourcelock.Interface].
-func (t *term) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return t.wrote("create", record, t.LeaseLock.Create(ctx, record))
-}
-
-// Update implements [resourcelock.Interface].
-func (t *term) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
-	return t.wrote("update", record, t.LeaseLock.Update(ctx, record))
-}
-
-func (t *term) wrote(verb string, record resourcelock.LeaderElectionRecord, err error) error {
-	if err != nil {
-		t.failed(verb, err)
-		return err
-	}
-	if t.held == nil {
-		close(t.won)
-	}
-	t.held = &record
-	return nil
-}
-
-// failed ends a candidacy that waiting cannot help. A leader carries on whatever the error.
-func (t *term) failed(verb string, err error) {
-	noNamespace := verb == "create" && apierrors.IsNotFound(err)
-	if t.held == nil && (apierrors.IsForbidden(err) || apierrors.IsUnauthorized(err) || noNamespace) {
-		t.refusal = t.lease.explain(verb, err)
-		t.stop()
-	}
+	return orZero(found.Spec.LeaseTransitions) > orZero(t.held.Spec.LeaseTransitions)
 }
 
 // Deposed implements [election.Term].
@@ -134,24 +147,25 @@ func (t *term) Deposed() <-chan struct{} { return t.deposed }
 func (t *term) Resign() {
 	t.stop()
 	<-t.over
-	ctx, cancel := context.WithTimeout(t.lease.logged(context.Background()), resignTimeout)
-	defer cancel()
-	err := t.release(ctx)
-	if apierrors.IsConflict(err) { // a renewal was still on its way
-		err = t.release(ctx)
-	}
-	if err != nil && !apierrors.IsNotFound(err) {
-		t.lease.log.Warn("a standby may have to wait until the Lease expires", "error", t.lease.explain("release", err))
-	}
+	t.release()
 }
 
-func (t *term) release(ctx context.Context) error {
-	leases := t.Client.Leases(t.LeaseMeta.Namespace)
-	found, err := leases.Get(ctx, t.LeaseMeta.Name, metav1.GetOptions{})
-	if err != nil || found.Spec.HolderIdentity == nil || *found.Spec.HolderIdentity != t.Identity() {
+func (t *term) release() {
+	ctx, cancel := context.WithTimeout(context.Background(), resignTimeout)
+	defer cancel()
+	try := func() error {
+		found, err := t.get(ctx)
+		if err == nil && holder(found) == t.identity {
+			found.Spec.HolderIdentity = nil
+			_, err = t.put(ctx, found)
+		}
 		return err
 	}
-	found.Spec.HolderIdentity = nil
-	_, err = leases.Update(ctx, found, metav1.UpdateOptions{})
-	return err
+	err := try()
+	if apierrors.IsConflict(err) { // a renewal was still on its way
+		err = try()
+	}
+	if err != nil {
+		t.log.Warn("a standby may have to wait until the Lease expires", "error", err)
+	}
 }

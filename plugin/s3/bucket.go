@@ -2,6 +2,7 @@ package s3
 
 import (
 	"context"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"strings"
@@ -21,14 +22,21 @@ var _ blob.Bucket = (*store)(nil)
 // Objects implements [blob.Bucket].
 func (s *store) Objects(ctx context.Context, prefix string) ([]blob.Object, error) {
 	var objects []blob.Object
-	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: s.key(prefix)})
+	// XML cannot hold every character that a key can, and one such key would spoil its whole page.
+	pages := s3.NewListObjectsV2Paginator(s.client, &s3.ListObjectsV2Input{Bucket: &s.bucket, Prefix: s.key(prefix), EncodingType: types.EncodingTypeUrl})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
 			return nil, s.explain(ctx, "list", prefix, err)
 		}
 		for _, o := range page.Contents {
-			if name, ok := s.name(o.Key); ok {
+			key := aws.ToString(o.Key)
+			if page.EncodingType == types.EncodingTypeUrl { // some stores ignore the wish
+				if key, err = url.QueryUnescape(key); err != nil {
+					return nil, s.explain(ctx, "list", prefix, fmt.Errorf("the key %q: %w", *o.Key, err))
+				}
+			}
+			if name, ok := s.name(key); ok {
 				objects = append(objects, blob.Object{Name: name, Size: aws.ToInt64(o.Size), Version: versionOf(o.ETag)})
 			}
 		}

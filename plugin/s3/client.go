@@ -1,6 +1,9 @@
 package s3
 
 import (
+	"context"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"time"
@@ -33,6 +36,9 @@ func newClient(s settings, credentials aws.CredentialsProvider) *s3.Client {
 			o.MaxAttempts = attempts
 			o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) { return backoff(attempt), nil })
 			o.RateLimiter = ratelimit.None // a quota would run out in the very outage that needs retries
+			o.Retryables = append(o.Retryables, retry.IsErrorRetryableFunc(func(err error) aws.Ternary {
+				return aws.BoolTernary(errors.Is(err, io.ErrUnexpectedEOF)) // an answer that broke off
+			}))
 		}),
 		// Weir's files carry checksums of their own, and many stores reject the SDK's.
 		RequestChecksumCalculation: aws.RequestChecksumCalculationWhenRequired,
@@ -49,6 +55,19 @@ func newHTTPClient() aws.HTTPClient {
 
 // backoff returns the pause after a failed attempt, the first being 1.
 func backoff(attempt int) time.Duration { return rand.N(50 * time.Millisecond << attempt) }
+
+// again pauses after a failed attempt that the SDK took for a success, and reports whether to make another.
+func again(ctx context.Context, attempt int) bool {
+	if attempt == attempts {
+		return false
+	}
+	select {
+	case <-time.After(backoff(attempt)):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
 
 func optional(s string) *string {
 	if s == "" {

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
@@ -14,6 +14,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/credentials/stscreds"
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
+	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 
 	"github.com/weir/weir/internal/config"
 )
@@ -49,7 +51,7 @@ func webIdentity(region string, getenv func(string) string) (aws.CredentialsProv
 		return nil, fmt.Errorf("the endpoint of STS in the AWS variables: %w", err)
 	}
 	client := sts.New(sts.Options{Region: region, BaseEndpoint: optional(endpoint), HTTPClient: newHTTPClient()})
-	return renewed(stscreds.NewWebIdentityRoleProvider(client, role, stscreds.IdentityTokenFile(tokenFile),
+	return aws.NewCredentialsCache(stscreds.NewWebIdentityRoleProvider(client, role, stscreds.IdentityTokenFile(tokenFile),
 		func(o *stscreds.WebIdentityRoleOptions) { o.RoleSessionName = getenv("AWS_ROLE_SESSION_NAME") })), nil
 }
 
@@ -58,12 +60,7 @@ func instanceRole(getenv func(string) string) (aws.CredentialsProvider, error) {
 		return nil, fmt.Errorf("%s (%s) contradicts AWS_EC2_METADATA_DISABLED", config.KeyS3Role, config.S3InstanceRole)
 	}
 	client := imds.New(imds.Options{Endpoint: getenv("AWS_EC2_METADATA_SERVICE_ENDPOINT"), ClientEnableState: imds.ClientEnabled})
-	return renewed(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client })), nil
-}
-
-// renewed keeps a role's credentials until a request could outlast them.
-func renewed(role aws.CredentialsProvider) aws.CredentialsProvider {
-	return aws.NewCredentialsCache(role, func(o *aws.CredentialsCacheOptions) { o.ExpiryWindow = requestTimeout + time.Minute })
+	return aws.NewCredentialsCache(ec2rolecreds.New(func(o *ec2rolecreds.Options) { o.Client = client })), nil
 }
 
 // A redactor remembers the credentials in use, which a store may quote in an error.
@@ -74,11 +71,22 @@ type redactor struct {
 
 // Retrieve implements [aws.CredentialsProvider].
 func (r *redactor) Retrieve(ctx context.Context) (aws.Credentials, error) {
-	c, err := r.provider.Retrieve(ctx)
+	c, err := r.provider.Retrieve(middleware.SetLogger(ctx, r))
 	if err == nil {
 		r.latest.Store(&c)
 	}
 	return c, err
+}
+
+// Logf implements [logging.Logger]. Only thus does the SDK say why a renewal failed.
+func (r *redactor) Logf(_ logging.Classification, format string, args ...any) {
+	slog.Warn("the credentials for S3 could not be renewed", "error", r.redact(fmt.Sprintf(format, args...)))
+}
+
+// renewable reports whether the credentials are a role's.
+func (r *redactor) renewable() bool {
+	c := r.latest.Load()
+	return c != nil && c.CanExpire
 }
 
 func (r *redactor) redact(text string) string {

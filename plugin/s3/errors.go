@@ -27,7 +27,7 @@ func (s *store) explain(ctx context.Context, op, name string, err error) error {
 		cause = ctx.Err()
 	case code(err) == "NoSuchKey":
 		cause = fs.ErrNotExist
-	case lasting(err):
+	case s.lasting(err):
 		cause = fault.Permanent(errors.New(s.describe(err)))
 	default:
 		cause = errors.New(s.describe(err))
@@ -53,11 +53,15 @@ func (s *store) describe(err error) string {
 }
 
 var lastingCodes = []string{
-	"NoSuchBucket", "InvalidBucketName", "AuthorizationHeaderMalformed", "ExpiredToken", "InvalidToken", "InvalidIdentityToken",
+	"NoSuchBucket", "InvalidBucketName", "KeyTooLongError", "InvalidToken", "InvalidIdentityToken",
+	"AuthorizationHeaderMalformed", "IllegalLocationConstraintException", // the wrong region
 }
 
 // lasting reports whether err needs a person.
-func lasting(err error) bool {
+func (s *store) lasting(err error) bool {
+	if code(err) == "ExpiredToken" { // the SDK goes on with a role's old credentials while it cannot get new ones
+		return !s.credentials.renewable()
+	}
 	switch status(err) {
 	case http.StatusMovedPermanently, http.StatusUnauthorized, http.StatusMethodNotAllowed, http.StatusNotImplemented:
 		return true

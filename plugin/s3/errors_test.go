@@ -49,6 +49,12 @@ func TestWrongRegion(t *testing.T) {
 	}), "set s3.region to eu-west-1")
 }
 
+func TestBadRequestsThatNoRestartCures(t *testing.T) {
+	for _, code := range []string{"KeyTooLongError", "IllegalLocationConstraintException"} {
+		wantPermanent(t, mocked(t, func(w http.ResponseWriter, r *http.Request) { refuse(w, r, http.StatusBadRequest, code, "") }), code)
+	}
+}
+
 func TestSecretsAreNotPrinted(t *testing.T) {
 	keys := keysFor(serve(t, func(w http.ResponseWriter, r *http.Request) {
 		refuse(w, r, http.StatusForbidden, "AccessDenied", r.Header.Get("Authorization")+r.Header.Get("X-Amz-Security-Token")+testSecret)

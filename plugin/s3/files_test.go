@@ -164,6 +164,31 @@ func TestCompletedUploadThatIsForgotten(t *testing.T) {
 	}
 }
 
+func TestCompletionNeedsAResult(t *testing.T) {
+	const preamble = `<?xml version="1.0" encoding="UTF-8"?>` + "\n   "
+	for name, first := range map[string]func(http.ResponseWriter){
+		"nothing":     func(http.ResponseWriter) {},
+		"white space": func(w http.ResponseWriter) { fmt.Fprint(w, preamble) },
+		"an error":    func(w http.ResponseWriter) { fmt.Fprint(w, preamble, "<Error><Code>InternalError</Code></Error>") },
+		"a break": func(w http.ResponseWriter) {
+			w.Header().Set("Content-Length", "1000")
+			fmt.Fprint(w, preamble)
+		},
+	} {
+		var requests atomic.Int32
+		s := mocked(t, func(w http.ResponseWriter, _ *http.Request) {
+			if requests.Add(1) == 1 {
+				first(w)
+			} else {
+				fmt.Fprint(w, preamble, "<Result><ETag>whole</ETag></Result>")
+			}
+		})
+		if err := s.Publish(t.Context(), blob.Upload{Name: "file", Ticket: "id,part"}); err != nil || requests.Load() != 2 {
+			t.Errorf("200 and %s: got %v after %d requests", name, err, requests.Load())
+		}
+	}
+}
+
 func TestFailedUploadIsAborted(t *testing.T) {
 	s := proxied(t, func(w http.ResponseWriter, r *http.Request, next http.Handler) {
 		if r.URL.Query().Get("partNumber") == "2" {
@@ -238,6 +263,21 @@ func TestListPages(t *testing.T) {
 		}
 		fmt.Fprintf(w, "<Result>%s</Result>", page)
 	}), "a", "b", "c")
+}
+
+func TestListTakesAnyKey(t *testing.T) {
+	wantNames(t, mocked(t, func(w http.ResponseWriter, r *http.Request) {
+		page := "<Contents><Key>job/a&#x10; +%</Key></Contents>"
+		if r.URL.Query().Get("encoding-type") == "url" {
+			page = "<EncodingType>url</EncodingType><Contents><Key>job/a%10+%2B%25</Key></Contents>"
+		} else if r.URL.Query().Has("uploads") {
+			page = ""
+		}
+		fmt.Fprintf(w, "<Result>%s</Result>", page)
+	}), "a\x10 +%")
+	wantNames(t, mocked(t, func(w http.ResponseWriter, _ *http.Request) { // which knows no encoding
+		fmt.Fprint(w, "<Result><Contents><Key>job/a+%2B</Key></Contents></Result>")
+	}), "a+%2B")
 }
 
 func TestListWithoutTheRightToUploads(t *testing.T) {

@@ -41,7 +41,7 @@ func (s *store) listUploads(ctx context.Context) (uploads, error) {
 		func(o *s3.ListMultipartUploadsPaginatorOptions) { o.StopOnDuplicateToken = true })
 	for pages.HasMorePages() && !s.uploadsHidden.Load() {
 		page, err := pages.NextPage(ctx)
-		if lasting(err) {
+		if s.lasting(err) {
 			s.uploadsHidden.Store(true)
 			break
 		}
@@ -49,7 +49,7 @@ func (s *store) listUploads(ctx context.Context) (uploads, error) {
 			return nil, err
 		}
 		for _, upload := range page.Uploads {
-			if name, ok := s.name(upload.Key); ok {
+			if name, ok := s.name(aws.ToString(upload.Key)); ok {
 				found[name] = append(found[name], upload.UploadId)
 			}
 		}
@@ -58,8 +58,8 @@ func (s *store) listUploads(ctx context.Context) (uploads, error) {
 }
 
 // name returns the name of the file at key, unless that only marks a folder.
-func (s *store) name(key *string) (string, bool) {
-	name, ok := strings.CutPrefix(aws.ToString(key), s.prefix)
+func (s *store) name(key string) (string, bool) {
+	name, ok := strings.CutPrefix(key, s.prefix)
 	return name, ok && name != "" && !strings.HasSuffix(name, "/")
 }
 
@@ -83,7 +83,7 @@ func (s *store) Delete(ctx context.Context, name string) error {
 // discard aborts an upload, unless it is gone or the store refuses for good.
 func (s *store) discard(ctx context.Context, name string, uploadID *string) error {
 	_, err := s.client.AbortMultipartUpload(ctx, &s3.AbortMultipartUploadInput{Bucket: &s.bucket, Key: s.key(name), UploadId: uploadID})
-	if code(err) == "NoSuchUpload" || lasting(err) {
+	if code(err) == "NoSuchUpload" || s.lasting(err) {
 		return nil
 	}
 	return s.explain(ctx, "delete", name, err)

@@ -3,13 +3,11 @@ package s3
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"net/http"
 	"sync"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -53,11 +51,7 @@ func (s *store) ReadRange(ctx context.Context, name string, p []byte, offset int
 	_, err := r.fetch(offset, int64(len(p)))
 	switch {
 	case err != nil && status(err) != http.StatusRequestedRangeNotSatisfiable:
-		// An answer that broke off must not pass for a short file.
-		if err = s.explain(ctx, "read", name, err); errors.Is(err, io.ErrUnexpectedEOF) {
-			return errors.New(err.Error())
-		}
-		return err
+		return s.explain(ctx, "read", name, err) // which keeps an answer that broke off from passing for a short file
 	case copy(p, r.window.Bytes()) < len(p):
 		return &fs.PathError{Op: "read", Path: s.Path(name), Err: io.ErrUnexpectedEOF}
 	default:
@@ -167,13 +161,8 @@ func (s *store) get(ctx context.Context, in *s3.GetObjectInput, body *bytes.Buff
 		body.Grow(int(min(max(aws.ToInt64(out.ContentLength), 0), limit)) + bytes.MinRead)
 		_, err = body.ReadFrom(io.LimitReader(out.Body, limit))
 		_ = out.Body.Close()
-		if err == nil || attempt == attempts {
+		if err == nil || !again(ctx, attempt) {
 			return out, err
-		}
-		select {
-		case <-time.After(backoff(attempt)):
-		case <-ctx.Done():
-			return nil, err
 		}
 	}
 }

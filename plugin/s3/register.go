@@ -115,6 +115,6 @@ func (s *store) probe(ctx context.Context) error {
 }
 
 func (s *store) unfit(how string) error {
-	return fault.Permanent(fmt.Errorf("%s: the store %s; checkpoints need conditional writes, "+
-		"or two processes could run one job and repeat its output", s.Path(""), how))
+	return fault.Permanentf("%s: the store %s; checkpoints need conditional writes, "+
+		"or two processes could run one job and repeat its output", s.Path(""), how)
 }

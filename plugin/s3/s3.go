@@ -3,6 +3,10 @@
 //
 //	import _ "github.com/weir/weir/plugin/s3"
 //
+// A file appears whole or not at all, and its name is never used again, so any request for
+// it may be repeated. A register changes only by a conditional write, which is never
+// repeated here, and a store that ignores conditions is refused. No error holds a secret.
+//
 // Its keys, and what it needs of a store, are in docs/s3.md.
 package s3
 

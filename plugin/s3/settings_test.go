@@ -2,6 +2,8 @@ package s3
 
 import (
 	"fmt"
+	"log"
+	"log/slog"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +14,7 @@ import (
 
 	"github.com/weir/weir/internal/blob"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/fault"
 )
 
 func TestPrecedence(t *testing.T) {
@@ -79,21 +82,12 @@ func TestRolesAreOptIn(t *testing.T) {
 			fmt.Fprintf(w, `{"Code": "Success", "AccessKeyId": "instance", "SecretAccessKey": "secret", "Token": "token", "Expiration": %q}`, expiry)
 		case r.PostFormValue("WebIdentityToken") == "jwt":
 			grants.Add(1)
-			fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
-				<AccessKeyId>web-identity</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>
-				<SessionToken>token</SessionToken><Expiration>%s</Expiration>
-				</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`, expiry)
+			grant(w, expiry)
 		case !strings.Contains(r.Header.Get("Authorization"), "Credential="+strings.TrimPrefix(path, "/bucket/")):
 			refuse(w, r, http.StatusForbidden, "AccessDenied", "each role may write the file with its name")
 		}
 	})
-	tokenFile := filepath.Join(t.TempDir(), "token")
-	must(t, os.WriteFile(tokenFile, []byte("jwt"), 0o600))
-	env := environment{
-		"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_SERVICE_ENDPOINT": endpoint,
-		"AWS_ROLE_ARN": "arn:aws:iam::000000000000:role/weir", "AWS_WEB_IDENTITY_TOKEN_FILE": tokenFile,
-	}
-
+	env := roles(t, endpoint)
 	_, err := open("s3://bucket", nil, env.get)
 	wantError(t, err, "no credentials")
 	if n := requests.Load(); n > 0 {
@@ -107,5 +101,55 @@ func TestRolesAreOptIn(t *testing.T) {
 		if n := grants.Swap(0); n != 1 {
 			t.Errorf("%s: fetched credentials %d times", role, n)
 		}
+	}
+}
+
+// One mock is the store and STS, which fails once it has granted credentials.
+func TestExpiredCredentialsAreForGoodUnlessARoleRenewsThem(t *testing.T) {
+	var logged strings.Builder
+	defer log.SetOutput(log.Writer()) // which SetDefault changes too
+	defer slog.SetDefault(slog.Default())
+	slog.SetDefault(slog.New(slog.NewTextHandler(&logged, nil)))
+	var granted atomic.Bool
+	endpoint := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.Method != http.MethodPost:
+			refuse(w, r, http.StatusBadRequest, "ExpiredToken", "")
+		case granted.Swap(true):
+			w.WriteHeader(http.StatusBadRequest)
+			fmt.Fprint(w, "<ErrorResponse><Error><Code>Outage</Code></Error></ErrorResponse>")
+		default:
+			grant(w, time.Now().UTC().Format(time.RFC3339))
+		}
+	})
+	role, err := open("s3://bucket", values{config.KeyS3Role: config.S3WebIdentity, config.KeyS3PathStyle: "true"}, roles(t, endpoint).get)
+	must(t, err)
+	for s, permanent := range map[*store]bool{role: false, openAt(t, "s3://bucket", endpoint): true} {
+		for range 2 {
+			_, err := s.swap(t.Context(), "r", "", nil) // which makes one attempt
+			if wantError(t, err, "ExpiredToken"); fault.IsPermanent(err) != permanent {
+				t.Errorf("%v: want permanent to be %t", err, permanent)
+			}
+		}
+	}
+	if !strings.Contains(logged.String(), "Outage") {
+		t.Errorf("the log does not say why the renewal failed: %s", &logged)
+	}
+}
+
+func grant(w http.ResponseWriter, expiry string) {
+	fmt.Fprintf(w, `<AssumeRoleWithWebIdentityResponse><AssumeRoleWithWebIdentityResult><Credentials>
+		<AccessKeyId>web-identity</AccessKeyId><SecretAccessKey>secret</SecretAccessKey>
+		<SessionToken>token</SessionToken><Expiration>%s</Expiration>
+		</Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>`, expiry)
+}
+
+// roles returns an environment in which every service is at endpoint.
+func roles(t *testing.T, endpoint string) environment {
+	tokenFile := filepath.Join(t.TempDir(), "token")
+	must(t, os.WriteFile(tokenFile, []byte("jwt"), 0o600))
+	return environment{
+		"AWS_ENDPOINT_URL": endpoint, "AWS_EC2_METADATA_SERVICE_ENDPOINT": endpoint,
+		"AWS_ROLE_ARN": "arn:aws:iam::000000000000:role/weir", "AWS_WEB_IDENTITY_TOKEN_FILE": tokenFile,
 	}
 }

@@ -3,7 +3,7 @@ package s3
 import (
 	"bytes"
 	"context"
-	"fmt"
+	"errors"
 	"io/fs"
 	"sync"
 
@@ -70,7 +70,7 @@ func (w *writer) sendPart() error {
 		return err
 	}
 	if len(w.parts) == maxParts {
-		return fault.Permanent(fmt.Errorf("write %s: a file may have %d parts of %d MiB", s.Path(w.name), maxParts, partSize>>20))
+		return fault.Permanentf("write %s: a file may have %d parts of %d MiB", s.Path(w.name), maxParts, partSize>>20)
 	}
 	if w.uploadID == nil {
 		out, err := s.client.CreateMultipartUpload(w.ctx, &s3.CreateMultipartUploadInput{Bucket: &s.bucket, Key: s.key(w.name)})
@@ -123,11 +123,20 @@ func (w *writer) sendRest() error {
 	return w.wait()
 }
 
+// complete repeats a request whose answer has no result. S3 says 200 before it knows the
+// outcome, and the SDK finds an error that follows, but takes nothing at all for a success.
 func (s *store) complete(ctx context.Context, name string, uploadID *string, parts []types.CompletedPart) error {
-	_, err := s.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
-		Bucket: &s.bucket, Key: s.key(name), UploadId: uploadID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
-	})
-	return err
+	for attempt := 1; ; attempt++ {
+		out, err := s.client.CompleteMultipartUpload(ctx, &s3.CompleteMultipartUploadInput{
+			Bucket: &s.bucket, Key: s.key(name), UploadId: uploadID, MultipartUpload: &types.CompletedMultipartUpload{Parts: parts},
+		})
+		if err != nil || out.ETag != nil || out.Key != nil {
+			return err
+		}
+		if !again(ctx, attempt) {
+			return errors.New("the store did not say whether the upload is complete")
+		}
+	}
 }
 
 func (w *writer) complete() error {
