@@ -3,14 +3,15 @@ package main
 import (
 	"encoding/json"
 	"errors"
+	"math"
 	"regexp"
 	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/event"
 )
 
 func parse(t *testing.T, command string) options {
@@ -90,28 +91,6 @@ func TestBudgetLimitsTheHeap(t *testing.T) {
 	}
 }
 
-func TestCompareGivesBothEnginesTheSameOptions(t *testing.T) {
-	for command, want := range map[string]struct {
-		flink string
-		long  bool
-	}{
-		"big-state --changelog --events 9":    {"big-state --events 9 --backend rocksdb --changelog", false},
-		"--long --backend forst big-state":    {"big-state --events 4000000 --backend forst --async-state", true},
-		"--long --quick huge-state big-state": {"huge-state --events 200000 --backend rocksdb --keys 100000", false},
-		"--backend forst --quick join":        {"join --events 1000000 --backend forst", true},
-		"sparse":                              {"sparse --events 5500000 --backend hashmap --changelog", false},
-	} {
-		c, err := parseContest(strings.Fields(command))
-		if err != nil {
-			t.Fatal(err)
-		}
-		o := c.workloads[0]
-		if got := strings.Join(append(o.arguments(o.events), o.flinkArguments()...), " "); got != want.flink || c.runsLong(o) != want.long {
-			t.Errorf("%s: got %q and long run %v, want %v", command, got, c.runsLong(o), want)
-		}
-	}
-}
-
 func TestReferenceGivesTheListedResults(t *testing.T) {
 	for _, name := range []string{"keyed-sum", "window", "session", "join", "memory", "huge-state"} {
 		o := parse(t, name+" --quick")
@@ -135,16 +114,54 @@ func TestPause(t *testing.T) {
 	verify(t, o)
 }
 
-func TestHoldUpsAreSplitByOverlap(t *testing.T) {
-	const ms = time.Millisecond
-	h := newHoldUps(4, 100) // due at 0, 10, 20 and 30 ms
-	h.start = time.Now()
-	for i, at := range []time.Duration{1 * ms, 17 * ms, 22 * ms, 33 * ms} {
-		h.arrived(uint64(i), h.start.Add(at))
+func TestLatencyLeavesOutItsWarmUp(t *testing.T) {
+	o := parse(t, "latency --rate 1000000 --events 30000")
+	o.keys = 1000
+	if got, want := verify(t, o).shared.String(), `"latency_records":20000,`; !strings.Contains(got, want) {
+		t.Errorf("got %s, want %s", got, want)
 	}
-	during, otherwise := h.split([]weir.Checkpoint{{Started: h.start.Add(15 * ms), Duration: 6 * ms}})
-	if !slices.Equal(during, []time.Duration{7 * ms, 2 * ms}) || !slices.Equal(otherwise, []time.Duration{1 * ms, 3 * ms}) {
-		t.Errorf("got %v during the checkpoint and %v otherwise", during, otherwise)
+}
+
+func TestWaitsCountFromWhenDueAndAreSplitByOverlap(t *testing.T) {
+	const ms = time.Millisecond
+	f := newFlow(50, 54, 100) // due at 0, 10, 20 and 30 ms
+	f.start, f.micros = time.Now(), make([]int32, 4)
+	for at, want := range map[time.Duration]uint64{0: 51, 19 * ms: 52, 20 * ms: 53, time.Hour: 54} {
+		if got := f.dueBy(f.start.Add(at)); got != want {
+			t.Errorf("at %v the events before %d are due, want %d", at, got, want)
+		}
+	}
+	for i, at := range []time.Duration{1 * ms, 17 * ms, 22 * ms, 33 * ms} {
+		f.arrived([]numbered[balance]{{I: 50 + uint64(i)}}, f.start.Add(at))
+	}
+	holding := func(millis ...int) (h histogram) {
+		for _, n := range millis {
+			h.add(time.Duration(n) * ms)
+		}
+		return h
+	}
+	during, otherwise := f.split([]weir.Checkpoint{{Started: f.start.Add(15 * ms), Duration: 6 * ms}})
+	if f.waits != holding(1, 7, 2, 3) || *during != holding(7, 2) || *otherwise != holding(1, 3) {
+		t.Errorf("the longest waits are %v of all, %v during the checkpoint and %v otherwise", f.waits.longest, during.longest, otherwise.longest)
+	}
+}
+
+func TestHistogramIsCloseToExact(t *testing.T) {
+	var h histogram
+	if got := h.quantile(0.5); got != 0 {
+		t.Errorf("got %v from no records", got)
+	}
+	exact := []time.Duration{math.MaxInt64}
+	for i := range uint64(5000) {
+		exact = append(exact, time.Duration(event.Hash(i)>>(1+i%63)))
+	}
+	for _, d := range exact {
+		h.add(d)
+	}
+	for _, q := range []float64{0, 0.1, 0.15, 0.5, 0.99, 0.999, 1} {
+		if got, want := h.quantile(q), quantile(exact, q); got < want || got-want > want/128 {
+			t.Errorf("quantile %v: got %d, want %d", q, got, want)
+		}
 	}
 }
 
@@ -170,51 +187,26 @@ func TestWrongResultIsRefused(t *testing.T) {
 
 func TestUsageErrors(t *testing.T) {
 	for command, want := range map[string]string{
-		"window --backend tape":     "hashmap, rocksdb or forst",
-		"window --async-state":      "needs --backend forst",
-		"big-state --keys 5":        "needs huge-state",
-		"huge-state --keys 0":       "from 1 to",
-		"compare --long huge-state": "needs big-state",
-		"compare pause":             "not available",
-		"nothing":                   "unknown workload",
-		"window --events 0":         "positive",
-		"window --restore 2":        "needs keyed-sum",
-		"keyed-sum --restore 9":     "from 1 to 8",
-		"sparse --events 1000":      "more than 5000000",
+		"window --backend tape":      "hashmap, rocksdb or forst",
+		"window --async-state":       "needs --backend forst",
+		"big-state --keys 5":         "needs huge-state",
+		"huge-state --keys 0":        "from 1 to",
+		"compare --long huge-state":  "needs big-state",
+		"compare pause":              "not available",
+		"compare latency --events 9": "no --events",
+		"all latency nothing":        "unknown part",
+		"all --runs 0":               "positive",
+		"latency --rate 0":           "from 1 to",
+		"window --rate 5":            "needs latency or pause",
+		"nothing":                    "unknown workload",
+		"window --events 0":          "positive",
+		"window --restore 2":         "needs keyed-sum",
+		"keyed-sum --restore 9":      "from 1 to 8",
+		"sparse --events 1000":       "more than 5000000",
 	} {
 		err := dispatch(t.Context(), strings.Fields(command))
 		if !errors.As(err, new(usageError)) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want a usage error with %q", command, err, want)
 		}
-	}
-}
-
-func TestTableOfWorkloadsOnDisk(t *testing.T) {
-	var b strings.Builder
-	printTables(&b, []comparison{{
-		name: "big-state", onDisk: true,
-		flink: []sample{{Rate: 100, WarmRate: 200, PeakRSS: 900, CheckpointP50: 50}},
-		weir:  []sample{{Backend: "rocksdb", Rate: 500, WarmRate: 600, PeakRSS: 450, CheckpointP50: 100}},
-	}})
-	for _, want := range []string{
-		"| big-state (rocksdb) | events/s | 100 | 500 | 5.00x | - |", "| warm events/s | 200 | 600 | 3.00x |",
-		"| peak RSS, MB | 900 | 450 | 2.00x |", "| checkpoint p50, ms | 50.0 | 100.0 | 0.50x |",
-	} {
-		if !strings.Contains(b.String(), want) {
-			t.Errorf("got\n%swant %s", &b, want)
-		}
-	}
-}
-
-func TestTablesUseMediansAndFlinksBetterRate(t *testing.T) {
-	var b strings.Builder
-	printTables(&b, []comparison{{
-		name:  "window",
-		flink: []sample{{Rate: 1e6, WarmRate: 2e6}},
-		weir:  []sample{{Backend: "hashmap", Rate: 90e6}, {Rate: 10e6}, {Rate: 12e6}},
-		long:  []sample{{Rate: 13e6}, {Rate: 15e6}},
-	}})
-	if want := "| window | 1.00M | 2.00M | 12.00M | 6.0x | 14.00M |"; !strings.Contains(b.String(), want) {
-		t.Errorf("got\n%swant a row that starts %s", &b, want)
 	}
 }

@@ -17,13 +17,14 @@ import (
 const usage = `usage: go run ./bench WORKLOAD [options]
        go run ./bench reference WORKLOAD [--events N | --quick] [--keys K]
        go run ./bench compare [options] WORKLOAD...
+       go run ./bench all [--runs N] [--quick] [PART...]
 
 The first runs a workload on Weir and prints one JSON line. The second computes its
 count and checksum with plain loops. The third alternates Flink and Weir, and prints
-Markdown tables.
+Markdown tables. The fourth does so for every comparison, or for the parts named.
 
-WORKLOAD  in memory: keyed-sum | window | session | join | sparse | trivial |
-                     pause | memory | backpressure
+WORKLOAD  in memory: keyed-sum | window | session | join | latency | sparse |
+                     trivial | pause | memory | backpressure
           on disk:   big-state | big-state-skewed | huge-state
   --events N         number of events (default: the workload's full size)
   --quick            the workload's quick size
@@ -36,16 +37,20 @@ WORKLOAD  in memory: keyed-sum | window | session | join | sparse | trivial |
   --restore P[,P]    stop near the end, then finish from that checkpoint at each
                      parallelism P (keyed-sum and the workloads on disk)
   --set KEY=VALUE    override a configuration key; repeatable
-  --rate N           records a second (pause only; default 500000)
+  --rate N           records a second (latency and pause only; default 500000)
   --hold WHAT        both | values | timers (memory only; default both)
   --workers          run as a coordinator and two worker processes on loopback
   --watch            serve the job, and fetch what a dashboard and Prometheus do each second
   --cpuprofile FILE  write a CPU profile
 
-compare passes --events, --quick, --keys, --backend and --changelog to both engines.
+compare passes --events, --quick, --keys, --backend and --changelog to both engines. It
+ends with one run at ten times N: Weir's of keyed-sum, window, session and join, and
+Flink's of keyed-sum, which takes about 7 minutes. For latency it finds the rates itself.
   --runs N           runs of each engine (default 3)
-  --long             run Weir's big-state and big-state-skewed at five times N as well
+  --long             run Weir's big-state and big-state-skewed at ten times N as well
   --flink PATH       Flink's launcher (default bench/flink/run)
+
+PART  throughput | latency | cost | disk | huge-state | sparse | trivial | kafka | nexmark
 
 State and checkpoints go under TMPDIR, which should be on a disk.
 `
@@ -92,6 +97,8 @@ func dispatch(ctx context.Context, args []string) error {
 		return flag.ErrHelp
 	case "compare":
 		return compare(ctx, args[1:])
+	case "all":
+		return all(ctx, args[1:])
 	case "worker": // as started by --workers
 		return work(ctx, args[1:])
 	case "reference":

@@ -50,7 +50,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.StringVar(&o.memory, "memory", o.budget, "")
 	flags.Func("restore", "", o.addRestores)
 	flags.Func("set", "", o.addOverride)
-	flags.Uint64Var(&o.rate, "rate", pauseRate, "")
+	flags.Uint64Var(&o.rate, "rate", defaultRate, "")
 	flags.StringVar(&o.hold, "hold", "both", "")
 	flags.BoolVar(&o.workers, "workers", false, "")
 	flags.BoolVar(&o.watch, "watch", false, "")
@@ -87,12 +87,14 @@ func parseOptions(args []string) (o options, err error) {
 		err = usagef("give --keys or --quick, not both")
 	case given["events"] && *quick:
 		err = usagef("give --events or --quick, not both")
-	case o.events == 0 || o.rate == 0:
-		err = usagef("--events and --rate must be positive")
-	case (o.workers || o.watch) && (o.workers == o.watch || given["restore"] || !slices.Contains([]string{"keyed-sum", "window", "session", "join"}, o.name)):
+	case o.rate == 0 || o.rate > maxRate:
+		err = usagef("--rate takes a number from 1 to %d", maxRate)
+	case o.events == 0:
+		err = usagef("--events must be positive")
+	case (o.workers || o.watch) && (o.workers == o.watch || given["restore"] || !slices.Contains(throughputWorkloads, o.name)):
 		err = usagef("--workers and --watch each need keyed-sum, window, session or join, without --restore or the other")
-	case given["rate"] && o.name != "pause":
-		err = usagef("--rate needs pause")
+	case given["rate"] && o.name != "latency" && o.name != "pause":
+		err = usagef("--rate needs latency or pause")
 	case given["hold"] && o.name != "memory":
 		err = usagef("--hold needs memory")
 	case !slices.Contains([]string{"both", "values", "timers"}, o.hold):
@@ -101,6 +103,8 @@ func parseOptions(args []string) (o options, err error) {
 		err = usagef("--restore needs keyed-sum, big-state, big-state-skewed or huge-state")
 	case given["restore"] && o.events <= restoreTail:
 		err = usagef("--restore needs more than %d events", restoreTail)
+	case o.name == "latency" && o.events < 3:
+		err = usagef("latency needs at least 3 events")
 	case (o.name == "sparse" || o.name == "pause") && o.events <= o.keys:
 		err = usagef("%s needs more than %d events", o.name, o.keys)
 	}
@@ -137,8 +141,11 @@ func (o *options) defaultEvents(quick bool) uint64 {
 	if quick {
 		events = o.quick.events
 	}
-	if o.name == "pause" { // it lasts as long at any rate
-		return o.keys + (events-o.keys)/pauseRate*o.rate
+	switch o.name { // these last as long at any rate
+	case "latency":
+		return events / defaultRate * o.rate
+	case "pause":
+		return o.keys + (events-o.keys)/defaultRate*o.rate
 	}
 	return events
 }

@@ -20,7 +20,7 @@ type outcome struct {
 	result      reference.Result
 	taken       int               // all checkpoints
 	checkpoints []weir.Checkpoint // those to report
-	restores    line              // fields that Flink has too
+	shared      line              // fields that Flink has too
 	extras      line              // fields that it has not
 }
 
@@ -53,7 +53,7 @@ func (out outcome) line(o options, launched time.Time) (l line) {
 	l.whole("checkpoint_p50_bytes", quantile(written, 0.5))
 	l.whole("checkpoint_total_bytes", totalWritten)
 	l.whole("state_max_bytes", largest)
-	l = append(l, out.restores...)
+	l = append(l, out.shared...)
 	l.result(out.result)
 
 	l.decimal("checkpoints_per_sec", float64(out.taken)/seconds, 2)
@@ -92,10 +92,10 @@ func (l *line) result(r reference.Result) {
 	l.text("checksum", fmt.Sprintf("%016x", r.Checksum))
 }
 
-func (l *line) distribution(prefix string, waits []time.Duration) {
-	l.whole(prefix+"_records", int64(len(waits)))
-	l.millis(prefix+"_p50_ms", quantile(waits, 0.5))
-	l.millis(prefix+"_p99_ms", quantile(waits, 0.99))
-	l.millis(prefix+"_p999_ms", quantile(waits, 0.999))
-	l.millis(prefix+"_max_ms", quantile(waits, 1))
+func (l *line) distribution(prefix string, waits *histogram) {
+	l.whole(prefix+"_records", waits.records)
+	l.millis(prefix+"_p50_ms", waits.quantile(0.5))
+	l.millis(prefix+"_p99_ms", waits.quantile(0.99))
+	l.millis(prefix+"_p999_ms", waits.quantile(0.999))
+	l.millis(prefix+"_max_ms", waits.longest)
 }

@@ -26,7 +26,7 @@ func driveRestores(ctx context.Context, t *trial) (outcome, error) {
 	t.job = nil // its memory must not count against the restored jobs
 	from := stats.Recent[len(stats.Recent)-1]
 	out := outcome{meter: t.meter, budget: t.heapBudget, taken: stats.Checkpoints, checkpoints: stats.Recent}
-	out.restores.whole("restored_bytes", from.Size)
+	out.shared.whole("restored_bytes", from.Size)
 
 	for i, parallelism := range t.restores {
 		// In a shared folder, a job would resume from the end of the one before.
@@ -44,7 +44,7 @@ func driveRestores(ctx context.Context, t *trial) (outcome, error) {
 			return out, fmt.Errorf("the restores disagree: %v, then %v", out.result, end.result)
 		}
 		out.last, out.peakRSS, out.result = end.last, end.peakRSS, end.result
-		out.restores.millis(fmt.Sprint("restore_ms_p", parallelism), again.meter.writersStarted.Sub(submitted))
+		out.shared.millis(fmt.Sprint("restore_ms_p", parallelism), again.meter.writersStarted.Sub(submitted))
 	}
 	return out, nil
 }

@@ -48,8 +48,8 @@ type trial struct {
 	heapBudget int64 // what the collector is held to, or zero
 	gate       *gate
 	meter      *meter
-	holdUps    *holdUps    // of pause only
-	slowed     atomic.Bool // of backpressure only
+	flow       atomic.Pointer[flow] // of latency and pause only
+	slowed     atomic.Bool          // of backpressure only
 	job        *weir.Execution
 }
 

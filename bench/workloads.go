@@ -72,6 +72,11 @@ var workloads = []workload{{
 	quick: size{1_000, 1_000, 0xf2f0760b18bd383b},
 	build: keyedSumJob, drive: driveToEnd, reference: reference.KeyedSum,
 }, {
+	name: "latency", keys: 1_000_000,
+	full:  size{15_000_000, 15_000_000, 0x13c1161a4fd4ffb0},
+	quick: size{1_500_000, 1_500_000, 0x7665312e67aa2151},
+	build: latencyJob, drive: driveLatency, reference: reference.KeyedSum,
+}, {
 	name: "pause", keys: 5_000_000,
 	full:  size{20_000_000, 20_000_000, 0x6201d0c4cbcc9a62},
 	quick: size{6_500_000, 6_500_000, 0x897cd300434d103b},

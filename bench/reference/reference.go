@@ -38,7 +38,7 @@ func (t *total) add(e event.Event) {
 	t.sum += e.Amount
 }
 
-// KeyedSum is the result of keyed-sum and trivial.
+// KeyedSum is the result of keyed-sum, latency and trivial.
 func KeyedSum(n, keys uint64) Result { return runningSums(n, keys, 0) }
 
 // Preloaded is the result of sparse, pause and memory, whose first events visit
