@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -35,8 +34,7 @@ already, nothing is written.`,
 				return errors.New("it needs one DIR: the folder of the new job")
 			}
 			dir := filepath.Clean(args[0])
-			build, _ := debug.ReadBuildInfo()
-			name, err := scaffold.Write(dir, scaffold.Version(build))
+			name, err := scaffold.Write(dir, scaffold.Version(buildInfo()))
 			if err != nil {
 				return failure{err}
 			}

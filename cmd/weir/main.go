@@ -38,6 +38,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root.AddCommand(listCommand(), statusCommand(), stateCommand(), checkpointCommand(), savepointCommand(),
 		stopCommand(), cancelCommand(), rescaleCommand())
 	root.AddCommand(sqlCommand(), initCommand(), inspectCommand(), compactorCommand(), sidecarCommand())
+	addVersion(root)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
