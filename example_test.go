@@ -21,7 +21,7 @@ var oneSubtask = weir.Config{Parallelism: 1, Logger: slog.New(slog.DiscardHandle
 // printStream runs a job, and prints the stream that build returns.
 func printStream[T any](build func(*weir.Job) *weir.Stream[T]) {
 	err := weir.Run(context.Background(), "example", func(job *weir.Job) {
-		weir.Write(build(job), "print", console.Print[T]())
+		weir.Write(build(job), "print", console.Sink[T]())
 	}, oneSubtask)
 	if err != nil {
 		fmt.Println(err)
@@ -30,7 +30,7 @@ func printStream[T any](build func(*weir.Job) *weir.Stream[T]) {
 
 // readValues makes a stream without event time.
 func readValues[T any](job *weir.Job, name string, values ...T) *weir.Stream[T] {
-	return weir.Read(job, name, inproc.Slice(values))
+	return weir.Read(job, name, inproc.FromSlice(values))
 }
 
 // A Ping is a sign of life from a host, some seconds after the epoch.
@@ -45,8 +45,8 @@ func (p Ping) Time() time.Time { return time.Unix(p.Second, 0) }
 
 func ExampleRun() {
 	build := func(job *weir.Job) {
-		words := weir.Read(job, "words", inproc.Slice([]string{"mill", "race"}))
-		weir.Write(weir.Map(words, strings.ToUpper), "print", console.Print[string]())
+		words := weir.Read(job, "words", inproc.FromSlice([]string{"mill", "race"}))
+		weir.Write(weir.Map(words, strings.ToUpper), "print", console.Sink[string]())
 	}
 	if err := weir.Run(context.Background(), "shout", build, weir.Config{Parallelism: 1}); err != nil {
 		fmt.Println(err)
@@ -76,7 +76,7 @@ func ExampleStart() {
 
 func ExampleRead() {
 	printStream(func(job *weir.Job) *weir.Stream[Ping] {
-		pings := inproc.Slice([]Ping{{"a", 10}, {"b", 8}})
+		pings := inproc.FromSlice([]Ping{{"a", 10}, {"b", 8}})
 		return weir.Read(job, "pings", pings, weir.EventTime(Ping.Time, 5*time.Second).IdleAfter(time.Minute))
 	})
 	// Output:
@@ -86,7 +86,7 @@ func ExampleRead() {
 
 func ExampleThrottle() {
 	printStream(func(job *weir.Job) *weir.Stream[int] {
-		return weir.Read(job, "numbers", weir.Throttle(inproc.Slice([]int{1, 2}), 1000))
+		return weir.Read(job, "numbers", weir.Throttle(inproc.FromSlice([]int{1, 2}), 1000))
 	})
 	// Output:
 	// 1
@@ -129,7 +129,7 @@ func ExamplePermanent() {
 			n, err := strconv.Atoi(text)
 			return n, weir.Permanent(err)
 		})
-		weir.Write(numbers, "print", console.Print[int]())
+		weir.Write(numbers, "print", console.Sink[int]())
 	}, oneSubtask)
 	fmt.Println(errors.Is(err, strconv.ErrSyntax))
 	// Output: true
@@ -255,7 +255,7 @@ func ExampleProcessUnkeyed() {
 
 func ExampleOperator_EventTimer() {
 	printStream(func(job *weir.Job) *weir.Stream[string] {
-		pings := weir.Read(job, "pings", inproc.Slice([]Ping{{"a", 1}, {"b", 2}, {"a", 5}}), weir.EventTime(Ping.Time, 0))
+		pings := weir.Read(job, "pings", inproc.FromSlice([]Ping{{"a", 1}, {"b", 2}, {"a", 5}}), weir.EventTime(Ping.Time, 0))
 		return weir.Process(weir.KeyBy(pings, Ping.Key), "watch", func(op *weir.Operator[string, string]) func(Ping) error {
 			silence := op.EventTimer("silence", func(at time.Time) error {
 				op.Emit(fmt.Sprint(op.Key(), " is silent at ", at.Unix()))
@@ -365,7 +365,7 @@ func ExampleTiming_Watermarks() {
 		}
 	})
 	printStream(func(job *weir.Job) *weir.Stream[Ping] {
-		pings := weir.Read(job, "pings", inproc.Slice([]Ping{{"a", 9}, {"b", 1}, {"clock", 5}, {"c", 2}}), timing)
+		pings := weir.Read(job, "pings", inproc.FromSlice([]Ping{{"a", 9}, {"b", 1}, {"clock", 5}, {"c", 2}}), timing)
 		return weir.ProcessUnkeyed(pings, "late", func(op *weir.Subtask[Ping]) func(Ping) error {
 			return func(p Ping) error {
 				if !op.Time().After(op.Watermark()) {

@@ -29,19 +29,19 @@ var programs = map[string]func(){
 	"print": func() {
 		n := flag.Int64("n", 3, "records")
 		weir.Main("demo", func(job *weir.Job) {
-			weir.Write(weir.Read(job, "in", weir.Throttle(numbers(*n), 2000)), "out", console.Print[int64]())
+			weir.Write(weir.Read(job, "in", weir.Throttle(numbers(*n), 2000)), "out", console.Sink[int64]())
 		})
 	},
 	"parallelism": func() {
 		weir.Main("demo", func(job *weir.Job) {
 			weir.Write(weir.ProcessUnkeyed(weir.Read(job, "in", numbers(1)), "op", func(op *weir.Subtask[int]) func(int64) error {
 				return func(int64) error { op.Emit(op.Parallelism()); return nil }
-			}), "out", console.Print[int]())
+			}), "out", console.Sink[int]())
 		})
 	},
 	"late": func() {
 		weir.Main("demo", func(job *weir.Job) {
-			weir.Write(countsBy(weir.Read(job, "in", inproc.Slice([]int64{1, 95, 2}), seconds), 10*time.Second), "out", console.Print[string]())
+			weir.Write(countsBy(weir.Read(job, "in", inproc.FromSlice([]int64{1, 95, 2}), seconds), 10*time.Second), "out", console.Sink[string]())
 		})
 	},
 	"fail": func() {
@@ -62,7 +62,7 @@ var programs = map[string]func(){
 		weir.Main("demo", func(job *weir.Job) {
 			c := newCounter(generate.Forever)
 			c.rate = 100
-			weir.Write(c.stream(job), "out", console.Print[int64]())
+			weir.Write(c.stream(job), "out", console.Sink[int64]())
 		})
 	},
 	"clash": func() {

@@ -265,7 +265,7 @@ func TestPausedSplitResumesWhenTheSlowOneReturns(t *testing.T) {
 // Whether a record is late must not depend on where batches happen to end.
 func TestLatenessGoesByTheRecordsBefore(t *testing.T) {
 	got, err := collect(t, quiet(1, ""), func(job *weir.Job) *weir.Stream[string] {
-		return countsBy(weir.Read(job, "in", inproc.Slice([]int64{1, 14, 9, 15, 9, 25, 19}), weir.EventTime(second, 5*time.Second)), 10*time.Second)
+		return countsBy(weir.Read(job, "in", inproc.FromSlice([]int64{1, 14, 9, 15, 9, 25, 19}), weir.EventTime(second, 5*time.Second)), 10*time.Second)
 	})
 	must(t, err)
 	wantSorted(t, got, "0:2", "10:2", "20:1")

@@ -115,7 +115,7 @@ func TestAFailedBatchEndsTheJob(t *testing.T) {
 func TestATableThatDoesNotOpenIsNotClosed(t *testing.T) {
 	in := &table{refusal: weir.Permanent(errBusy)}
 	err := weir.Run(t.Context(), "job", func(job *weir.Job) {
-		async.LookupIn(weir.Read(job, "in", inproc.Slice([]int{1})), "lookup", identity, in)
+		async.LookupIn(weir.Read(job, "in", inproc.FromSlice([]int{1})), "lookup", identity, in)
 	}, weir.Config{Logger: slog.New(slog.DiscardHandler)})
 	if !errors.Is(err, errBusy) || in.open != 0 {
 		t.Errorf("got %v, with %d open", err, in.open)
@@ -124,7 +124,7 @@ func TestATableThatDoesNotOpenIsNotClosed(t *testing.T) {
 
 func TestBatchMistakesAreRefused(t *testing.T) {
 	err := weir.Run(t.Context(), "job", func(job *weir.Job) {
-		in := weir.Read(job, "in", inproc.Slice([]int{1}))
+		in := weir.Read(job, "in", inproc.FromSlice([]int{1}))
 		async.Lookup(in, "a", identity, slow, async.BatchSize(2))
 		async.LookupIn(in, "b", identity, &table{}, async.BatchSize(0))
 		async.LookupIn(in, "c", identity, &table{}, async.BatchSize(2000), async.Concurrency(2000))

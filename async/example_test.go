@@ -29,8 +29,8 @@ func city(_ context.Context, airport string) (string, error) {
 // printCities looks airports up, and prints the results.
 func printCities(airports []string, fetch func(context.Context, string) (string, error), options ...async.Option) {
 	err := weir.Run(context.Background(), "example", func(job *weir.Job) {
-		cities := async.Lookup(weir.Read(job, "airports", inproc.Slice(airports)), "cities", strings.ToUpper, fetch, options...)
-		weir.Write(cities, "print", console.Print[async.Result[string, string]]())
+		cities := async.Lookup(weir.Read(job, "airports", inproc.FromSlice(airports)), "cities", strings.ToUpper, fetch, options...)
+		weir.Write(cities, "print", console.Sink[async.Result[string, string]]())
 	}, quiet)
 	if err != nil {
 		fmt.Println(err)
@@ -39,10 +39,10 @@ func printCities(airports []string, fetch func(context.Context, string) (string,
 
 func ExampleLookup() {
 	build := func(job *weir.Job) {
-		airports := weir.Read(job, "airports", inproc.Slice([]string{"lhr", "jfk"}))
+		airports := weir.Read(job, "airports", inproc.FromSlice([]string{"lhr", "jfk"}))
 		cities := async.Lookup(airports, "cities", strings.ToUpper, city, async.Concurrency(20), async.Timeout(time.Second))
 		lines := weir.Map(cities, func(r async.Result[string, string]) string { return r.Record + " is in " + r.Value })
-		weir.Write(lines, "print", console.Print[string]())
+		weir.Write(lines, "print", console.Sink[string]())
 	}
 	if err := weir.Run(context.Background(), "cities", build, weir.Config{Parallelism: 1}); err != nil {
 		fmt.Println(err)

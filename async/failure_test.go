@@ -144,7 +144,7 @@ func TestEndOfJobWaitsBrieflyForFetch(t *testing.T) {
 				var r rig
 				results := make(chan result, 1)
 				job, err := weir.Start(t.Context(), "cancelled", func(job *weir.Job) {
-					in := weir.Read(job, "in", inproc.Slice([]int{c.key}))
+					in := weir.Read(job, "in", inproc.FromSlice([]int{c.key}))
 					weir.Write(async.Lookup(in, "lookup", identity, r.count(c.fetch), async.KeepFailed()), "out", inproc.ToChan(results))
 				}, quiet)
 				if err != nil {
@@ -185,7 +185,7 @@ func TestRecordsMayNeedACodec(t *testing.T) {
 
 func TestMistakesAreReportedTogether(t *testing.T) {
 	err := weir.Run(t.Context(), "mistakes", func(job *weir.Job) {
-		async.Lookup(weir.Read(job, "in", inproc.Slice([]int{1})), "lookup", nil, slow,
+		async.Lookup(weir.Read(job, "in", inproc.FromSlice([]int{1})), "lookup", nil, slow,
 			async.Concurrency(-1), async.Timeout(0), async.Retry(0, 0), async.Cache(1, 0))
 	}, quiet)
 	for _, want := range []string{"failure_test.go:", `"lookup"`, "given nil", "Concurrency", "Timeout", "Retry", "Cache"} {

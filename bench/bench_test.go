@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/event"
+	"github.com/weir/weir/bench/internal/event"
 )
 
 func parse(t *testing.T, command string) options {

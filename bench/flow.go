@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/event"
+	"github.com/weir/weir/bench/internal/event"
 	"github.com/weir/weir/state"
 )
 

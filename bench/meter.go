@@ -4,7 +4,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 // A reading is what the process had used at one moment.

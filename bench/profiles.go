@@ -4,7 +4,7 @@ import (
 	"math"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/event"
+	"github.com/weir/weir/bench/internal/event"
 	"github.com/weir/weir/state"
 )
 

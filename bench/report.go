@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 // An outcome is what one run of a workload has shown.

@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 	"github.com/weir/weir/connector"
 )
 

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 // A workload is one of WORKLOADS.md.

@@ -19,7 +19,7 @@ type Action struct {
 }
 
 func readActions(job *weir.Job, name string, actions ...Action) *weir.KeyedStream[string, Action] {
-	s := weir.Read(job, name, inproc.Slice(actions),
+	s := weir.Read(job, name, inproc.FromSlice(actions),
 		weir.EventTime(func(a Action) time.Time { return time.Unix(60*a.Minute, 0) }, 0))
 	return weir.KeyBy(s, func(a Action) string { return a.User })
 }
@@ -34,7 +34,7 @@ func adsAndSales(job *weir.Job) join.Interval[string, Action, Action] {
 // printStream runs a job, and prints the stream that build returns.
 func printStream[T any](build func(*weir.Job) *weir.Stream[T]) {
 	err := weir.Run(context.Background(), "example", func(job *weir.Job) {
-		weir.Write(build(job), "print", console.Print[T]())
+		weir.Write(build(job), "print", console.Sink[T]())
 	}, weir.Config{Parallelism: 1, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		fmt.Println(err)

@@ -185,7 +185,7 @@ func TestMistakes(t *testing.T) {
 		},
 	} {
 		err := weir.Run(context.Background(), "mistake", func(job *weir.Job) {
-			none := inproc.Slice[event](nil)
+			none := inproc.FromSlice[event](nil)
 			build(weir.KeyBy(weir.Read(job, "timed", none, weir.IngestionTime[event]()), event.key),
 				weir.KeyBy(weir.Read(job, "untimed", none), event.key))
 		}, weir.Config{})

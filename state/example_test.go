@@ -27,7 +27,7 @@ type Till = weir.Operator[string, struct{}]
 // overSales runs an operator over the given sales.
 func overSales(sales []Sale, setup func(*Till) func(Sale) error) {
 	err := weir.Run(context.Background(), "example", func(job *weir.Job) {
-		s := weir.Read(job, "sales", inproc.Slice(sales),
+		s := weir.Read(job, "sales", inproc.FromSlice(sales),
 			weir.EventTime(func(s Sale) time.Time { return time.Unix(3600*s.Hour, 0) }, 0))
 		weir.Process(weir.KeyBy(s, func(s Sale) string { return s.Shop }), "till", setup)
 	}, weir.Config{Parallelism: 1, Logger: slog.New(slog.DiscardHandler)})

@@ -91,7 +91,7 @@ func TestOldDeleteNeverOvertakesANewRowInAnUpsertSink(t *testing.T) {
 				m.register(s)
 				for name, all := range map[string][]weirsql.Change[pair]{"orders": orders, "items": items} {
 					weirsql.RegisterSource(s, name, func(*weirsql.Table) (weirsql.Source[pair], error) {
-						return weirsql.Source[pair]{Changes: inproc.Slice(all), Bounded: true}, nil
+						return weirsql.Source[pair]{Changes: inproc.FromSlice(all), Bounded: true}, nil
 					})
 					s.Exec(fmt.Sprintf("CREATE TABLE %s (id BIGINT PRIMARY KEY NOT ENFORCED, ref BIGINT) WITH ('connector' = '%[1]s')", name))
 				}
@@ -145,7 +145,7 @@ func TestSourceSeesItsTable(t *testing.T) {
 	got, err := collect(t, func(_ *weir.Job, s *weirsql.Session) *weir.Stream[string] {
 		weirsql.RegisterSource(s, "mirror", func(t *weirsql.Table) (weirsql.Source[map[string]any], error) {
 			rows := []map[string]any{{"id": 1, "text": fmt.Sprint(t.Columns(), t.Option("a", ""), t.Option("b", "!"))}, {"id": 2}}
-			return weirsql.Source[map[string]any]{Inserts: inproc.Slice(rows), Bounded: true}, nil
+			return weirsql.Source[map[string]any]{Inserts: inproc.FromSlice(rows), Bounded: true}, nil
 		})
 		return changes(s, `CREATE TABLE t (id INT PRIMARY KEY NOT ENFORCED, twice AS id * 2, text STRING) WITH ('connector' = 'mirror', 'a' = 'one');
 			SELECT * FROM t /*+ OPTIONS('a' = 'two') */ ORDER BY id DESC`)
@@ -203,7 +203,7 @@ func TestRegisteredFormatWritesAndReadsFiles(t *testing.T) {
 }
 
 func TestMistakesOfConnectors(t *testing.T) {
-	inserts, changed := inproc.Slice([]pair{{300, 1}}), inproc.Slice([]weirsql.Change[pair]{})
+	inserts, changed := inproc.FromSlice([]pair{{300, 1}}), inproc.FromSlice([]weirsql.Change[pair]{})
 	for _, c := range []struct {
 		source        weirsql.Source[pair]
 		err           error

@@ -34,7 +34,7 @@ func Example() {
 		Starts, Cents int64
 	}
 	ten := time.Date(2026, 1, 1, 10, 0, 0, 0, time.UTC)
-	source := inproc.Slice([]Payment{{"a", 5, ten}, {"a", 7, ten.Add(time.Minute)}, {"a", 1, ten.Add(time.Hour)}})
+	source := inproc.FromSlice([]Payment{{"a", 5, ten}, {"a", 7, ten.Add(time.Minute)}, {"a", 1, ten.Add(time.Hour)}})
 
 	runJob(func(job *weir.Job) {
 		payments := weir.Read(job, "payments", source, weir.EventTime(func(p Payment) time.Time { return p.At }, time.Minute))
@@ -44,7 +44,7 @@ func Example() {
 			SELECT card, HOUR(window_start) AS starts, SUM(cents) AS cents
 			FROM TUMBLE(TABLE payments, DESCRIPTOR(ts), INTERVAL '1' HOUR)
 			GROUP BY card, window_start, window_end`)
-		weir.Write(spend, "out", console.Print[Spend]())
+		weir.Write(spend, "out", console.Sink[Spend]())
 	})
 	// Output:
 	// {a 10 12}
@@ -58,9 +58,9 @@ func ExampleChanges() {
 	}
 	runJob(func(job *weir.Job) {
 		s := weirsql.New(job)
-		weirsql.View(s, "words", weir.Read(job, "words", inproc.Slice([]string{"to", "be", "to"})))
+		weirsql.View(s, "words", weir.Read(job, "words", inproc.FromSlice([]string{"to", "be", "to"})))
 		counts := weirsql.Changes[Count](s, "SELECT f0 AS word, COUNT(*) AS n FROM words GROUP BY f0")
-		weir.Write(counts, "out", console.Print[weirsql.Change[Count]]())
+		weir.Write(counts, "out", console.Sink[weirsql.Change[Count]]())
 	})
 	// Output:
 	// {{to 1} +I}
@@ -85,8 +85,8 @@ func ExampleSession_Exec() {
 func ExampleFunc1() {
 	runJob(func(job *weir.Job) {
 		s := weirsql.New(job)
-		s.Register("words", weirsql.Func1(func(text string) ([]string, error) { return strings.Fields(text), nil }))
-		weir.Write(weirsql.Query[string](s, "SELECT w FROM UNNEST(words(' to  be ')) AS t (w)"), "out", console.Print[string]())
+		s.RegisterFunction("words", weirsql.Func1(func(text string) ([]string, error) { return strings.Fields(text), nil }))
+		weir.Write(weirsql.Query[string](s, "SELECT w FROM UNNEST(words(' to  be ')) AS t (w)"), "out", console.Sink[string]())
 	})
 	// Output:
 	// to
@@ -101,9 +101,9 @@ func ExampleAggregate() {
 	})
 	runJob(func(job *weir.Job) {
 		s := weirsql.New(job)
-		s.Register("harmonic_mean", harmonicMean)
+		s.RegisterFunction("harmonic_mean", harmonicMean)
 		s.Exec("SET 'execution.runtime-mode' = 'batch'") // for the final row alone
-		weir.Write(weirsql.Query[float64](s, "SELECT harmonic_mean(v) FROM (VALUES (1), (4), (4)) AS t (v)"), "out", console.Print[float64]())
+		weir.Write(weirsql.Query[float64](s, "SELECT harmonic_mean(v) FROM (VALUES (1), (4), (4)) AS t (v)"), "out", console.Sink[float64]())
 	})
 	// Output: 2
 }
@@ -117,7 +117,7 @@ func ExampleRegisterSource() {
 			return weirsql.Source[Number]{Inserts: generate.Source(n, func(i int64) Number { return Number{i + 1} }), Bounded: true}, err
 		})
 		s.Exec("CREATE TABLE numbers (n BIGINT) WITH ('connector' = 'count', 'to' = '2')")
-		weir.Write(weirsql.Query[int](s, "SELECT n FROM numbers ORDER BY n DESC"), "out", console.Print[int]())
+		weir.Write(weirsql.Query[int](s, "SELECT n FROM numbers ORDER BY n DESC"), "out", console.Sink[int]())
 	})
 	// Output:
 	// 2

@@ -14,7 +14,7 @@ import (
 	"github.com/weir/weir/internal/sql/row"
 )
 
-// A Function is a Go function that queries can call, once it is given to [Session.Register].
+// A Function is a Go function that queries can call, once it is given to [Session.RegisterFunction].
 //
 // Its types are those of its Go types, and arguments are cast as for a built-in function. A NULL
 // reaches it only as a type that can stand for one, such as a pointer; otherwise a scalar function is
@@ -37,9 +37,9 @@ func (f Function) NonDeterministic() Function {
 	return f
 }
 
-// Register gives a function a name, in any case, which hides a built-in function's. The name and the
+// RegisterFunction gives a function a name, in any case, which hides a built-in function's. The name and the
 // types are all that a snapshot knows of it: give it another if its meaning changes.
-func (s *Session) Register(name string, f Function) {
+func (s *Session) RegisterFunction(name string, f Function) {
 	d := definition{strings.ToUpper(name), f.varies}
 	switch {
 	case s.session.Scalars[d.name] != nil || s.session.Aggregates[d.name] != nil:

@@ -80,7 +80,7 @@ func functions(s *weirsql.Session) {
 			Result: func(*int64) (int64, error) { return serial.Add(1), nil },
 		}).NonDeterministic(),
 	} {
-		s.Register(name, f)
+		s.RegisterFunction(name, f)
 	}
 }
 
@@ -132,7 +132,7 @@ func TestMistakesWithFunctions(t *testing.T) {
 		mentions(t, err, want)
 	}
 	for want, f := range map[string]weirsql.Function{"registered twice": weirsql.Aggregate(kept), "the zero value": {}} {
-		mentions(t, run(t, 1, func(_ *weir.Job, s *weirsql.Session) { s.Register("f", f); s.Register("F", f) }), want)
+		mentions(t, run(t, 1, func(_ *weir.Job, s *weirsql.Session) { s.RegisterFunction("f", f); s.RegisterFunction("F", f) }), want)
 	}
 }
 

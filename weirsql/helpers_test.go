@@ -68,7 +68,7 @@ func collect[T any](t *testing.T, build func(*weir.Job, *weirsql.Session) *weir.
 
 // view makes a table that ends of some records.
 func view[T any](job *weir.Job, s *weirsql.Session, name string, records ...T) {
-	weirsql.View(s, name, weir.Read(job, name, inproc.Slice(records)), weirsql.Bounded())
+	weirsql.View(s, name, weir.Read(job, name, inproc.FromSlice(records)), weirsql.Bounded())
 }
 
 // lastOf carries out a script but for its last statement, which it returns.

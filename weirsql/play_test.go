@@ -39,9 +39,9 @@ func session(job *weir.Job) *weirsql.Session {
 	s := weirsql.New(job)
 	weirsql.RegisterSource(s, "played", func(t *weirsql.Table) (weirsql.Source[event], error) {
 		if kind := t.Option("changes", ""); kind != "" {
-			return weirsql.Source[event]{Changes: inproc.Slice[weirsql.Change[event]](nil), Upserts: kind == "upserts"}, nil
+			return weirsql.Source[event]{Changes: inproc.FromSlice[weirsql.Change[event]](nil), Upserts: kind == "upserts"}, nil
 		}
-		return weirsql.Source[event]{Inserts: inproc.Slice[event](nil)}, nil
+		return weirsql.Source[event]{Inserts: inproc.FromSlice[event](nil)}, nil
 	})
 	s.Exec(tables)
 	return s

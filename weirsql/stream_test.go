@@ -27,7 +27,7 @@ var visits = []visit{{"a", 30, home, epoch}, {"b", 10, away, epoch.Add(time.Seco
 func ofVisits[T any](t *testing.T, sql string) ([]T, error) {
 	return collect(t, func(job *weir.Job, s *weirsql.Session) *weir.Stream[T] {
 		view(job, s, "visits", visits...)
-		s.Register("is4", weirsql.Func1(func(a netip.Addr) (bool, error) { return a.Is4(), nil }))
+		s.RegisterFunction("is4", weirsql.Func1(func(a netip.Addr) (bool, error) { return a.Is4(), nil }))
 		return weirsql.Query[T](s, sql)
 	})
 }
@@ -164,7 +164,7 @@ func TestMistakesInTheUseOfAStream(t *testing.T) {
 			if options == nil {
 				view(job, s, "visits", 1)
 			}
-			weirsql.View(s, "visits", weir.Read(job, "untimed", inproc.Slice(visits)), options...)
+			weirsql.View(s, "visits", weir.Read(job, "untimed", inproc.FromSlice(visits)), options...)
 			return changes(s, "SELECT COUNT(*) FROM visits GROUP BY TUMBLE(`At`, INTERVAL '1' HOUR)")
 		})
 		mentions(t, err, want)

@@ -65,7 +65,7 @@ func TestWeirsSourcesConform(t *testing.T) {
 		"generate": {Source: func() source {
 			return generate.Source(20, func(i int64) line { return line{int(i)} }, generate.Splits(3))
 		}},
-		"Slice":    {Source: func() source { return inproc.Slice(records) }},
+		"Slice":    {Source: func() source { return inproc.FromSlice(records) }},
 		"FromChan": {Source: func() source { return fromChan }, Add: func() (line, error) { ch <- line{20}; return line{20}, nil }},
 		"FromFunc": {NoPositions: true, Source: func() source {
 			return inproc.FromFunc(func(_ context.Context, emit func(line) error) (err error) {
@@ -120,7 +120,7 @@ func TestWeirsSinksConform(t *testing.T) {
 			Visible: func() ([]line, error) { return readParts(dir) },
 		},
 		"console": {
-			Sink:    func() sink { return console.Print[line](console.To(&printed)) },
+			Sink:    func() sink { return console.Sink[line](console.To(&printed)) },
 			Visible: func() ([]line, error) { return readPrinted(printed.String()) },
 		},
 		"Collector": {Sink: collector.Sink, Visible: func() ([]line, error) { return collector.Records(), nil }},

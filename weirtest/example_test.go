@@ -12,7 +12,7 @@ import (
 func ExampleCheckSource() {
 	words := []string{"a", "b", "c"}
 	err := weirtest.CheckSource(context.Background(), weirtest.SourceFixture[string]{
-		Source:  func() connector.Source[string] { return inproc.Slice(words) },
+		Source:  func() connector.Source[string] { return inproc.FromSlice(words) },
 		Records: words,
 	})
 	fmt.Println(err)

@@ -183,7 +183,7 @@ func TestSlowOperatorCatchesUpAsTimePasses(t *testing.T) {
 func TestKeptSinkAndRealSource(t *testing.T) {
 	kept := inproc.NewCollector[int]()
 	weirtest.Run(t, func(job *weir.Job) {
-		weir.Write(weir.Read(job, "in", inproc.Slice([]int{1, 2})), "out", kept.Sink())
+		weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1, 2})), "out", kept.Sink())
 	}, func(*weirtest.Job) { equal(t, kept.Records(), []int{1, 2}) }, weirtest.Keep("out"))
 }
 

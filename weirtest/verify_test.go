@@ -118,7 +118,7 @@ func TestVerifyNeedsAnInputForEachSource(t *testing.T) {
 	in := weirtest.Input[event]("in")
 	mentions(t, verifyFailures(t, weirtest.Operator(in, sum), func(*weirtest.Script) {}), "nothing to play")
 	build := func(job *weir.Job) {
-		weirtest.Write(weir.Union(in.Read(job), weir.Read(job, "real", inproc.Slice([]event{{}}), weir.IngestionTime[event]())), "out")
+		weirtest.Write(weir.Union(in.Read(job), weir.Read(job, "real", inproc.FromSlice([]event{{}}), weir.IngestionTime[event]())), "out")
 	}
 	mentions(t, verifyFailures(t, build, fewRecords(in), in, weirtest.Seed(1)), `"real" has no Input`)
 	weirtest.Verify(t, build, fewRecords(in), in, weirtest.Keep("real"), weirtest.Seed(1), weirtest.Trials(4))

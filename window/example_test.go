@@ -20,7 +20,7 @@ type Showers = weir.KeyedStream[string, Shower]
 
 // readShowers makes a stream for one town. Its watermark is just behind its latest shower.
 func readShowers(job *weir.Job, name string, showers ...Shower) *Showers {
-	s := weir.Read(job, name, inproc.Slice(showers),
+	s := weir.Read(job, name, inproc.FromSlice(showers),
 		weir.EventTime(func(s Shower) time.Time { return time.Unix(3600*s.Hour, 0) }, 0))
 	return weir.KeyBy(s, func(Shower) string { return "Keswick" })
 }
@@ -28,7 +28,7 @@ func readShowers(job *weir.Job, name string, showers ...Shower) *Showers {
 // printStream runs a job, and prints the stream that build returns.
 func printStream[T any](build func(*weir.Job) *weir.Stream[T]) {
 	err := weir.Run(context.Background(), "example", func(job *weir.Job) {
-		weir.Write(build(job), "print", console.Print[T]())
+		weir.Write(build(job), "print", console.Sink[T]())
 	}, weir.Config{Parallelism: 1, Logger: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		fmt.Println(err)

@@ -8,7 +8,7 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kfake"
 
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 func TestWeirMatchesTheReference(t *testing.T) {

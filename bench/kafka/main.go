@@ -21,7 +21,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 var (

@@ -13,8 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/weir/weir/bench/event"
-	"github.com/weir/weir/bench/reference"
+	"github.com/weir/weir/bench/internal/event"
+	"github.com/weir/weir/bench/internal/reference"
 )
 
 // partitions are the two lanes of the input.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/weir/weir/bench/event"
+	"github.com/weir/weir/bench/internal/event"
 )
 
 // Nexmark's model. ../flink/nexmark/Generator.java makes the same draws in the same order.

@@ -60,6 +60,6 @@ func build(job *weir.Job, script string, g *generator, t *trial) {
 		sink, err := newChecksumSink(table, t)
 		return weirsql.Sink[weirsql.Row]{Changes: sink}, err
 	})
-	db.Register("count_char", weirsql.Func2(func(s, c string) (int64, error) { return int64(strings.Count(s, c)), nil }))
+	db.RegisterFunction("count_char", weirsql.Func2(func(s, c string) (int64, error) { return int64(strings.Count(s, c)), nil }))
 	db.Exec(script)
 }

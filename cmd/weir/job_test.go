@@ -49,7 +49,7 @@ func paymentAt(n int64) payment {
 func (w *world) build(job *weir.Job) {
 	paid := weir.Read(job, "payments", gatedSource{generate.Source(payments, paymentAt), &w.allowed},
 		weir.EventTime(func(p payment) time.Time { return p.At }, 0))
-	fees := weir.Broadcast(weir.Read(job, "fees", inproc.Slice(shops)), "fees", func(fees *state.Broadcast[string, int64], shop string) error {
+	fees := weir.Broadcast(weir.Read(job, "fees", inproc.FromSlice(shops)), "fees", func(fees *state.Broadcast[string, int64], shop string) error {
 		fees.Set(shop, int64(len(shop)))
 		return nil
 	}).LoadFirst()

@@ -194,7 +194,7 @@ func (c *sqlClient) changelog(q session.Query) connector.Sink[row.Record] {
 	if f, _ := c.out.(*os.File); isTerminal(f) {
 		erase = "\r\x1b[K"
 	}
-	return table.AdaptSink(console.Print[string](console.To(c.out)), func() func(connector.Batch[row.Record], *connector.Batch[string]) error {
+	return table.AdaptSink(console.Sink[string](console.To(c.out)), func() func(connector.Batch[row.Record], *connector.Batch[string]) error {
 		printer := display.New(q.Fields(), q.Settings.Zone)
 		return func(in connector.Batch[row.Record], out *connector.Batch[string]) error {
 			for _, r := range in.Records {

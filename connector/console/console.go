@@ -16,7 +16,7 @@ import (
 // flushSize bounds a writer's buffer, give or take one line.
 const flushSize = 64 << 10
 
-// An Option changes how [Print] works.
+// An Option changes how [Sink] works.
 type Option struct{ apply func(*options) }
 
 type options struct{ destination func() io.Writer }
@@ -27,12 +27,12 @@ func To(w io.Writer) Option {
 	return Option{func(o *options) { o.destination = func() io.Writer { return w } }}
 }
 
-// Print writes each record to standard output as fmt's %v does, followed by a
+// Sink writes each record to standard output as fmt's %v does, followed by a
 // newline. Lines appear as soon as they arrive, and those of different subtasks
 // never run into each other.
 //
 // It is at least once: a restart prints again the records since the last checkpoint.
-func Print[T any](opts ...Option) connector.Sink[T] {
+func Sink[T any](opts ...Option) connector.Sink[T] {
 	// os.Stdout is read late, since tests and examples replace it.
 	s := &sink[T]{options{destination: func() io.Writer { return os.Stdout }}}
 	for _, opt := range opts {

@@ -28,7 +28,7 @@ type alert struct {
 }
 
 // This sink is made before the example replaces os.Stdout.
-var alerts = console.Print[alert]()
+var alerts = console.Sink[alert]()
 
 func Example() {
 	_ = write(alerts, alert{"4111", 250}, alert{"5500", 99}) // as weir.Write would
@@ -45,7 +45,7 @@ func TestLinesStayWhole(t *testing.T) {
 	for _, letter := range letters {
 		wg.Go(func() {
 			lines := strings.Fields(strings.Repeat(strings.Repeat(letter, width)+" ", copies))
-			if err := write(console.Print[string](console.To(&out)), lines...); err != nil {
+			if err := write(console.Sink[string](console.To(&out)), lines...); err != nil {
 				t.Error(err)
 			}
 		})
@@ -65,13 +65,13 @@ func TestLinesStayWhole(t *testing.T) {
 func TestClosedOutputEndsTheJob(t *testing.T) {
 	r, w := io.Pipe()
 	r.Close()
-	if err := write(console.Print[int](console.To(w)), 1); !connector.IsPermanent(err) {
+	if err := write(console.Sink[int](console.To(w)), 1); !connector.IsPermanent(err) {
 		t.Errorf("got %v, want a permanent error", err)
 	}
 }
 
 func TestNilWriterIsRefused(t *testing.T) {
-	if console.Print[int](console.To(nil)).(interface{ Validate() error }).Validate() == nil {
+	if console.Sink[int](console.To(nil)).(interface{ Validate() error }).Validate() == nil {
 		t.Error("accepted")
 	}
 }

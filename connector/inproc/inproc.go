@@ -1,7 +1,7 @@
 // Package inproc connects a job to the program around it, through slices,
 // channels and functions.
 //
-//	Slice      source  exactly once
+//	FromSlice  source  exactly once
 //	FromChan   source  exactly once while the process lives
 //	FromFunc   source  whatever the function does when it is called again
 //	Collector  sink    exactly once while the process lives

@@ -142,7 +142,7 @@ func closed[T any](records ...T) chan T {
 }
 
 func replayable[T any](record T) map[string]connector.Source[T] {
-	return map[string]connector.Source[T]{"Slice": inproc.Slice([]T{record}), "FromChan": inproc.FromChan(closed(record))}
+	return map[string]connector.Source[T]{"FromSlice": inproc.FromSlice([]T{record}), "FromChan": inproc.FromChan(closed(record))}
 }
 
 func TestReplayIsUnharmedByMutation(t *testing.T) {

@@ -11,13 +11,13 @@ import (
 	"github.com/weir/weir/internal/fault"
 )
 
-// Slice gives the items in order, and then ends. The job gets deep copies, so it
+// FromSlice gives the items in order, and then ends. The job gets deep copies, so it
 // never changes them; the caller must not change them while the job runs.
 //
 // It is exactly once, through restarts and process death, provided that a resumed
 // job is given the same items. A checkpoint holds only the number read, and a
 // slice shorter than that is refused.
-func Slice[T any](items []T) connector.Source[T] { return &sliceSource[T]{items: items} }
+func FromSlice[T any](items []T) connector.Source[T] { return &sliceSource[T]{items: items} }
 
 type sliceSource[T any] struct {
 	oneSplit
@@ -46,7 +46,7 @@ func (s *sliceSource[T]) index(position []byte) (int, error) {
 		return 0, nil
 	}
 	if len(position) != 8 {
-		return 0, connector.Permanent(errors.New("the saved position is not one of inproc.Slice"))
+		return 0, connector.Permanent(errors.New("the saved position is not one of inproc.FromSlice"))
 	}
 	read := binary.BigEndian.Uint64(position)
 	if read > uint64(len(s.items)) {

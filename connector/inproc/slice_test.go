@@ -9,18 +9,18 @@ import (
 )
 
 func TestSliceResumes(t *testing.T) {
-	d := open(t, inproc.Slice(count(5)), nil)
+	d := open(t, inproc.FromSlice(count(5)), nil)
 	expectRead(d, 2, 0, 1)
-	expectRest(open(t, inproc.Slice(count(5)), d.position()), 2, 3, 4)
-	expectRest(open(t, inproc.Slice(count(2)), d.position()))
+	expectRest(open(t, inproc.FromSlice(count(5)), d.position()), 2, 3, 4)
+	expectRest(open(t, inproc.FromSlice(count(2)), d.position()))
 }
 
-func TestEmptySlice(t *testing.T) { expectRest(open(t, inproc.Slice[int](nil), nil)) }
+func TestEmptySlice(t *testing.T) { expectRest(open(t, inproc.FromSlice[int](nil), nil)) }
 
 func TestShorterSliceIsRefused(t *testing.T) {
-	d := open(t, inproc.Slice(count(5)), nil)
+	d := open(t, inproc.FromSlice(count(5)), nil)
 	expectRead(d, 3, 0, 1, 2)
-	shorter, split := inproc.Slice(count(2)), connector.Split{Position: d.position()}
+	shorter, split := inproc.FromSlice(count(2)), connector.Split{Position: d.position()}
 	_, openErr := shorter.Open(t.Context(), newTask(2), split)
 	for _, err := range []error{openErr, shorter.(connector.Resumer).Resume(t.Context(), []connector.Split{split})} {
 		if !connector.IsPermanent(err) || !strings.Contains(err.Error(), "has 2 items, but the checkpoint was taken after 3") {

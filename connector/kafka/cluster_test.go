@@ -47,7 +47,7 @@ func TestTLSAndSASL(t *testing.T) {
 		cluster := fakeCluster(t, kfake.TLS(server), kfake.EnableSASL(), kfake.Superuser(mechanism, "ann", "secret"), kfake.SeedTopics(1, "t"))
 		address, trust, login := cluster.ListenAddrs()[0], kafka.TLS(client), kafka.SASL(mechanism, "ann", "secret")
 		must(t, run(t, config("", 1), func(job *weir.Job) {
-			weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(address, "t", numbers, trust, login))
+			weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1})), "out", kafka.Sink(address, "t", numbers, trust, login))
 		}))
 		same(t, readAll(t, kafka.Source(address, "t", numbers, trust, login, kafka.Bounded())), []int{1})
 
@@ -150,7 +150,7 @@ func TestLoginAtARealBroker(t *testing.T) {
 	for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-512"} {
 		topic, login := b.topic(1), kafka.SASL(mechanism, "weir", "weir-test-secret")
 		must(t, run(t, config("", 1), func(job *weir.Job) {
-			weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(guarded, topic, numbers, login))
+			weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1})), "out", kafka.Sink(guarded, topic, numbers, login))
 		}))
 		b.awaitStable(topic)
 		same(t, readAll(t, kafka.Source(guarded, topic, numbers, login, kafka.Bounded())), []int{1})

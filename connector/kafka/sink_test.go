@@ -157,7 +157,7 @@ func TestTransactionTimeoutMustFit(t *testing.T) {
 		topic := b.topic(1)
 		write := func(timeout time.Duration) error {
 			return run(b.T, config("", 1), func(job *weir.Job) {
-				weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(b.address, topic, numbers, kafka.TransactionTimeout(timeout)))
+				weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1})), "out", kafka.Sink(b.address, topic, numbers, kafka.TransactionTimeout(timeout)))
 			})
 		}
 		fatal(b.T, write(12*time.Minute), "may wait 14m0s", "abort it after 12m0s", "execution.checkpointing.timeout")
@@ -318,7 +318,7 @@ func TestRejectedLastMessageFailsTheCheckpoint(t *testing.T) {
 			delete(c.Keys, "restart-strategy.type")
 			b.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: topic, Err: kerr.UnknownServerError})
 			job := start(t, c, func(job *weir.Job) {
-				weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(b.address, topic, numbers, options...))
+				weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1})), "out", kafka.Sink(b.address, topic, numbers, options...))
 			})
 			must(t, job.Wait())
 			mentions(t, job.Stats().LastFailure, topic, "UNKNOWN_SERVER_ERROR")
@@ -356,7 +356,7 @@ func TestMessagesThatCannotBeWritten(t *testing.T) {
 		topic := b.topic(1)
 		write := func(m kafka.Message[[]byte], options ...kafka.SinkOption) error {
 			return run(b.T, config("", 1), func(job *weir.Job) {
-				in := weir.Read(job, "in", inproc.Slice([]kafka.Message[[]byte]{m}))
+				in := weir.Read(job, "in", inproc.FromSlice([]kafka.Message[[]byte]{m}))
 				weir.Write(in, "out", kafka.MessageSink(b.address, "", format.JSON[[]byte](), options...))
 			})
 		}
@@ -407,7 +407,7 @@ func TestOutputCanBeReadWhenTheJobHasEnded(t *testing.T) {
 			})
 		}
 		must(b.T, run(b.T, config("", 1), func(job *weir.Job) {
-			weir.Write(weir.Read(job, "in", inproc.Slice([]int{1})), "out", kafka.Sink(b.address, topic, numbers))
+			weir.Write(weir.Read(job, "in", inproc.FromSlice([]int{1})), "out", kafka.Sink(b.address, topic, numbers))
 		}))
 		if same(b.T, b.visible(topic), []int{1}); b.fake != nil && writing.Hits() != 2 {
 			b.Errorf("the job ended after %d of 2 refusals", writing.Hits())
@@ -421,7 +421,7 @@ func TestCompression(t *testing.T) {
 	for code, codec := range []string{"none", "gzip", "snappy", "lz4", "zstd"} {
 		topic := b.topic(1)
 		must(t, run(t, config("", 1), func(job *weir.Job) {
-			in := weir.Read(job, "in", inproc.Slice([]string{strings.Repeat("a", 1000)}))
+			in := weir.Read(job, "in", inproc.FromSlice([]string{strings.Repeat("a", 1000)}))
 			weir.Write(in, "out", kafka.Sink(b.address, topic, format.JSON[string](), kafka.Compression(codec)))
 		}))
 		b.awaitStable(topic)
@@ -436,7 +436,7 @@ func TestSharedPrefixIsHarmless(t *testing.T) {
 		left, right, prefix := b.topic(1), b.topic(1), newName()
 		build := func(v int, topics ...string) func(*weir.Job) {
 			return func(job *weir.Job) {
-				in := weir.Read(job, "in", inproc.Slice([]int{v}))
+				in := weir.Read(job, "in", inproc.FromSlice([]int{v}))
 				for i, topic := range topics {
 					weir.Write(in, strings.Repeat("out", i+1), kafka.Sink(b.address, topic, numbers, kafka.TransactionPrefix(prefix)))
 				}

@@ -199,7 +199,7 @@ func TestMessages(t *testing.T) {
 				weir.Write(weir.Read(job, "in", source), "out", kafka.MessageSink(b.address, topic, numbers))
 			}))
 		}
-		pipe(inproc.Slice(want), "")
+		pipe(inproc.FromSlice(want), "")
 		b.awaitStable(from)
 		pipe(kafka.MessageSource(b.address, from, numbers, kafka.Bounded()), to)
 		b.awaitStable(to)

@@ -21,7 +21,7 @@ func Example() {
 
 	weir.Main("orders", func(job *weir.Job) {
 		url := os.Getenv("DATABASE_URL")
-		orders := weir.Read(job, "orders", inproc.Slice([]Order{{ID: 1, CustomerID: 7}}))
+		orders := weir.Read(job, "orders", inproc.FromSlice([]Order{{ID: 1, CustomerID: 7}}))
 		found := async.LookupIn(orders, "customers", func(o Order) int64 { return o.CustomerID },
 			postgres.Lookup[int64, Customer](url, "customers", "id"), async.Cache(100_000, time.Minute))
 		named := weir.Map(found, func(r async.Result[Order, *Customer]) Order {

@@ -23,7 +23,7 @@ const (
 )
 
 func copying(sink connector.Sink[item], items ...item) func(*weir.Job) {
-	return func(job *weir.Job) { weir.Write(weir.Read(job, "in", inproc.Slice(items)), "out", sink) }
+	return func(job *weir.Job) { weir.Write(weir.Read(job, "in", inproc.FromSlice(items)), "out", sink) }
 }
 
 func TestASecondJobIsRefusedTheTable(t *testing.T) {
@@ -214,7 +214,7 @@ func TestAValueThatDoesNotFitStaysOutOfTheCheckpoint(t *testing.T) {
 	c := config(1, t.TempDir(), "1h")
 	build := func(mend func(item) item) func(*weir.Job) {
 		return func(job *weir.Job) {
-			in := weir.Read(job, "in", inproc.Slice([]item{{ID: 1, Name: "one"}, {ID: 3, Name: "three"}}))
+			in := weir.Read(job, "in", inproc.FromSlice([]item{{ID: 1, Name: "one"}, {ID: 3, Name: "three"}}))
 			weir.Write(weir.Map(in, mend), "out", d.appender())
 		}
 	}

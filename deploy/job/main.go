@@ -23,7 +23,7 @@ func build(job *weir.Job) {
 	source := generate.Source(generate.Forever, func(i int64) payment { return payment{i % 10, i % 997} })
 	payments := weir.Read(job, "payments", weir.Throttle(source, 1000))
 	byCard := weir.KeyBy(payments, func(p payment) int64 { return p.Card })
-	weir.Write(weir.Process(byCard, "add", add), "totals", console.Print[string]())
+	weir.Write(weir.Process(byCard, "add", add), "totals", console.Sink[string]())
 }
 
 func add(op *weir.Operator[int64, string]) func(payment) error {

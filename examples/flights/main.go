@@ -46,7 +46,7 @@ func build(job *weir.Job) {
 	rows := weir.Map(hourly, func(r window.Result[string, Stats]) Row { return Row{r.Start, r.Key, r.Value} })
 
 	if *output == "" {
-		weir.Write(rows, "rows", console.Print[Row]())
+		weir.Write(rows, "rows", console.Sink[Row]())
 	} else {
 		weir.Write(rows, "rows", file.Sink(*output, format.CSV[Row](format.NoHeader())))
 	}

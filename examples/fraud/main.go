@@ -23,10 +23,10 @@ const (
 func main() { weir.Main("fraud", build) }
 
 func build(job *weir.Job) {
-	payments := weir.Read(job, "payments", inproc.Slice(sample),
+	payments := weir.Read(job, "payments", inproc.FromSlice(sample),
 		weir.EventTime(func(p Payment) time.Time { return p.At }, 0))
 	byCard := weir.KeyBy(payments, func(p Payment) string { return p.Card })
-	weir.Write(weir.Process(byCard, "detect", detect), "alerts", console.Print[Alert]())
+	weir.Write(weir.Process(byCard, "detect", detect), "alerts", console.Sink[Alert]())
 }
 
 func detect(op *weir.Operator[string, Alert]) func(Payment) error {

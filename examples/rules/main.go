@@ -19,14 +19,14 @@ import (
 func main() { weir.Main("rules", build) }
 
 func build(job *weir.Job) {
-	changes := weir.Read(job, "rules", inproc.Slice(sampleRules),
+	changes := weir.Read(job, "rules", inproc.FromSlice(sampleRules),
 		weir.EventTime(func(r Rule) time.Time { return r.From }, 0))
 	limits := weir.Broadcast(changes, "limits", func(byCategory *state.Broadcast[string, []Rule], r Rule) error {
 		byCategory.Set(r.Category, append(byCategory.Get(r.Category), r))
 		return nil
 	})
 
-	orders := weir.Read(job, "orders", inproc.Slice(sampleOrders),
+	orders := weir.Read(job, "orders", inproc.FromSlice(sampleOrders),
 		weir.EventTime(func(o Order) time.Time { return o.At }, 0))
 	byBuyer := weir.KeyBy(orders, func(o Order) string { return o.Buyer })
 
@@ -48,7 +48,7 @@ func build(job *weir.Job) {
 			return nil
 		}
 	})
-	weir.Write(breaches, "breaches", console.Print[Breach]())
+	weir.Write(breaches, "breaches", console.Sink[Breach]())
 }
 
 // inForce returns the last rule of a history that had begun by a given time.

@@ -18,14 +18,14 @@ const gap = 30 * time.Minute
 func main() { weir.Main("sessions", build) }
 
 func build(job *weir.Job) {
-	views := weir.Read(job, "views", inproc.Slice(sample),
+	views := weir.Read(job, "views", inproc.FromSlice(sample),
 		weir.EventTime(func(v View) time.Time { return v.At }, time.Hour))
 	byUser := weir.KeyBy(views, func(v View) string { return v.User })
 	sessions := window.Aggregate(window.By(byUser, window.Session(gap)), "sessions", (*Activity).Add, (*Activity).Merge)
 	visits := weir.Map(sessions, func(s window.Result[string, Activity]) Visit {
 		return Visit{User: s.Key, First: s.Start, Last: s.End.Add(-gap), Activity: s.Value}
 	})
-	weir.Write(visits, "visits", console.Print[Visit]())
+	weir.Write(visits, "visits", console.Sink[Visit]())
 }
 
 // A View is one page that a user saw.

@@ -43,7 +43,7 @@ func build(job *weir.Job) {
 	byVisibility := weir.KeyBy(departures, func(d Departure) string { return d.Visibility })
 	totals := window.Aggregate(window.By(byVisibility, window.Global()), "totals", (*Row).Add, nil)
 	rows := weir.Map(totals, func(r window.Result[string, Row]) Row { return r.Value })
-	weir.Write(rows, "rows", console.Print[Row]())
+	weir.Write(rows, "rows", console.Sink[Row]())
 }
 
 func visibility(r *Report) string {

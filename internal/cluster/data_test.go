@@ -90,7 +90,7 @@ func TestLargeRecordsKeepTheirPlaceAmongWatermarks(t *testing.T) {
 func TestRecordsThatCannotTravelAreNamed(t *testing.T) {
 	type job struct{ Run func() }
 	r := newRig(t, func(j *weir.Job) {
-		weir.Write(weir.Rebalance(weir.Read(j, "in", inproc.Slice([]job{{}}))), "out", inproc.NewCollector[job]().Sink())
+		weir.Write(weir.Rebalance(weir.Read(j, "in", inproc.FromSlice([]job{{}}))), "out", inproc.NewCollector[job]().Sink())
 	})
 	r.wantError(weir.Run(t.Context(), "job", r.build, r.coordinator()), "data_test.go", "a cluster must encode", "Run")
 
@@ -104,7 +104,7 @@ func TestRecordsThatCannotTravelAreNamed(t *testing.T) {
 	r.wantError(r.runOn(2), "a key must depend only on the record's stored fields")
 
 	r = newRig(t, func(j *weir.Job) {
-		in := weir.Read(j, "in", inproc.Slice([]string{strings.Repeat("x", 65<<20)}))
+		in := weir.Read(j, "in", inproc.FromSlice([]string{strings.Repeat("x", 65<<20)}))
 		view := weir.Broadcast(in, "seen", func(*state.Broadcast[int, int], string) error { return nil })
 		weir.ProcessUnkeyed(in, "op", func(op *weir.Subtask[int]) func(string) error {
 			view.View(op)

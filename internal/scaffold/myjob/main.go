@@ -33,7 +33,7 @@ func build(job *weir.Job) {
 	payments := weir.Read(job, "payments", madeUpPayments{},
 		weir.EventTime(func(p Payment) time.Time { return p.At }, 0))
 	byCard := weir.KeyBy(payments, func(p Payment) string { return p.Card })
-	weir.Write(weir.Process(byCard, "spend", spend), "rewards", console.Print[Reward]())
+	weir.Write(weir.Process(byCard, "spend", spend), "rewards", console.Sink[Reward]())
 }
 
 // spend declares its state, and returns the function to call for each payment.

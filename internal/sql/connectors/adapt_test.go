@@ -71,7 +71,7 @@ type coupledCommitter struct {
 
 func TestAdaptersGainAndLoseNoInterface(t *testing.T) {
 	for _, source := range []connector.Source[int]{
-		inproc.Slice([]int{1}), inproc.FromChan(make(chan int)),
+		inproc.FromSlice([]int{1}), inproc.FromChan(make(chan int)),
 		inproc.FromFunc(func(context.Context, func(int) error) error { return nil }),
 	} {
 		traits := func(r any) string { return fmt.Sprint(is[connector.Notifier](r), is[connector.Acknowledger](r)) }
@@ -80,7 +80,7 @@ func TestAdaptersGainAndLoseNoInterface(t *testing.T) {
 		t.Run("adapted", func(t *testing.T) { got = traits(open(t, above(source, 0))) })
 		same(t, []string{got}, want)
 	}
-	for _, sink := range []connector.Sink[int]{console.Print[int](), inproc.NewCollector[int]().Sink(), coupled{}, coupledCommitter{}} {
+	for _, sink := range []connector.Sink[int]{console.Sink[int](), inproc.NewCollector[int]().Sink(), coupled{}, coupledCommitter{}} {
 		traits := func(s any) string { return fmt.Sprint(is[connector.Transactional](s), is[connector.Coupled](s)) }
 		same(t, []string{traits(table.AdaptSink[string](sink, nil))}, traits(sink))
 	}

@@ -152,7 +152,7 @@ func (d tab) insert(t *testing.T, records []row.Record) error {
 	if err != nil {
 		return err
 	}
-	return run(t, func(job *weir.Job) { sink.Write(weir.Read(job, "in", inproc.Slice(records)), "out") })
+	return run(t, func(job *weir.Job) { sink.Write(weir.Read(job, "in", inproc.FromSlice(records)), "out") })
 }
 
 func (d tab) write(t *testing.T, lines ...string) {

@@ -144,7 +144,7 @@ func TestJDBCLookup(t *testing.T) {
 		}
 		found := inproc.NewCollector[table.Found]()
 		must(t, run(t, func(job *weir.Job) {
-			weir.Write(lookup(weir.Read(job, "in", inproc.Slice(records)), "lookup"), "out", found.Sink())
+			weir.Write(lookup(weir.Read(job, "in", inproc.FromSlice(records)), "lookup"), "out", found.Sink())
 		}))
 		var got []string
 		for _, f := range found.Records() {

@@ -21,7 +21,7 @@ func printSink(spec *table.Spec) (table.Sink, error) {
 	if spec.Options.Bool("standard-error", false) {
 		options = append(options, console.To(os.Stderr))
 	}
-	sink := mapSink(console.Print[string](options...), func() func(row.Record) (string, error) {
+	sink := mapSink(console.Sink[string](options...), func() func(row.Record) (string, error) {
 		var arena row.Arena
 		line, zone := []byte(prefix), calendar.In(spec.Zone)
 		return func(r row.Record) (string, error) {

@@ -9,7 +9,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/weir/weir/bench/event"
+	"github.com/weir/weir/bench/internal/event"
 )
 
 // A Result is the number of a workload's outputs and the wrapping sum of their terms.
