@@ -153,7 +153,7 @@ func killOften(t *testing.T, v victim, most int) (killed int) {
 			t.Errorf("pipeline %d: %v", i, err)
 		}
 	}
-	if err := checkStorage(t.Context(), v.store()); err != nil {
+	if err := errors.Join(checkStorage(t.Context(), v.store()), checkLocal(v.place)); err != nil {
 		t.Error(err)
 	}
 	return killed

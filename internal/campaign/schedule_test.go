@@ -45,6 +45,21 @@ func TestSchedules(t *testing.T) {
 	}
 }
 
+// keptSeeds have each found a fault.
+var keptSeeds = []uint64{
+	26,  // the cache of a backend that the job has left
+	41,  // local copies, once they are turned off
+	243, // two broadcasts that load first, one behind the other
+	523, // a savepoint that times out
+	945, // a savepoint's manifest, tried again after its folder failed to sync
+}
+
+func TestKeptSeeds(t *testing.T) {
+	for _, seed := range keptSeeds {
+		play(t, seed)
+	}
+}
+
 func play(t *testing.T, seed uint64) {
 	t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 		t.Parallel()
@@ -232,7 +247,7 @@ func (w *world) check() error {
 	if p == nil || p.Wait() != nil || !p.Stats().AlreadyFinished {
 		return errors.New("the job had finished, and does not say so")
 	}
-	return errors.Join(w.checkOutput(), checkStorage(w.t.Context(), w.store))
+	return errors.Join(w.checkOutput(), checkStorage(w.t.Context(), w.store), checkLocal(w.place))
 }
 
 func (w *world) checkOutput() error {

@@ -2,7 +2,9 @@ package engine
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2"
@@ -22,6 +24,7 @@ type backend struct {
 	scratch  []*store.Scratch // of the disk backend
 	tables   *remote.Cache    // of the remote one
 	copies   *local.Copies    // nil without local state
+	folder   string           // of this job and process, in each local root
 	priority priority
 	weight   atomic.Int64 // of all working sets
 	warned   atomic.Bool  // that those are too large
@@ -35,7 +38,7 @@ func (e *environment) openBackend(folder string) error {
 		return err
 	}
 	s, folder := e.settings, fmt.Sprintf("%s-%08x%s", e.job, checkpoint.Checksum([]byte(location)), folder)
-	if s.LocalBackup && !e.volatile {
+	if e.folder = folder; s.LocalBackup && !e.volatile {
 		e.copies = &local.Copies{Log: e.log}
 		for _, dir := range s.LocalDirs {
 			e.copies.Roots = append(e.copies.Roots, filepath.Join(dir, folder))
@@ -59,6 +62,22 @@ func (e *environment) openBackend(folder string) error {
 		e.scratch = append(e.scratch, s)
 	}
 	return nil
+}
+
+// dropUnused deletes the local state that earlier processes kept under other settings.
+func (e *environment) dropUnused() {
+	if e.volatile {
+		return // the folder's name is not its own
+	}
+	s := e.settings
+	for _, root := range append(slices.Clone(s.LocalDirs), s.Remote.CacheDir) {
+		if used := e.copies != nil && slices.Contains(s.LocalDirs, root) || e.tables != nil && root == s.Remote.CacheDir; !used {
+			_ = os.RemoveAll(filepath.Join(root, e.folder))
+		}
+	}
+	for _, root := range s.StateDirs {
+		store.SweepScratch(root)
+	}
 }
 
 func (e *environment) closeBackend() {

@@ -36,7 +36,7 @@ type Host struct {
 	attempts map[int]*attempt // by region
 	tasks    map[int]*task    // of those that have started
 	drifts   map[string]*driftGroup
-	tidied   bool // the cache holds nothing of tasks that have moved away
+	tidied   bool // local disk holds nothing of other settings, or of tasks that have moved away
 }
 
 func newHost(ctx context.Context, env *environment, p *Plan, o HostOptions) *Host {
@@ -170,9 +170,11 @@ func (h *Host) complete(o Complete) {
 			t.post(func() { t.complete(o.ID) })
 		}
 	}
-	if h.Network != nil && h.tables != nil && !h.tidied && !o.Last {
+	if !h.tidied && !o.Last {
 		h.tidied = true
-		h.tables.Retain(nil) // every task has opened its tables by now, and those stay
+		if h.dropUnused(); h.Network != nil && h.tables != nil {
+			h.tables.Retain(nil) // every task has opened its tables by now, and those stay
+		}
 	}
 }
 
@@ -180,7 +182,10 @@ func (h *Host) tidy(o Tidy) {
 	if h.copies != nil {
 		h.copies.Prune(o.Need)
 	}
-	if o.Finished && h.tables != nil {
+	if !o.Finished {
+		return
+	}
+	if h.dropUnused(); h.tables != nil {
 		h.tables.Retain(nil)
 	}
 }

@@ -27,14 +27,7 @@ func NewScratch(root string) (s *Scratch, err error) {
 	if root, err = makeRoot(root); err != nil {
 		return nil, fmt.Errorf("make a folder for state: %w", err)
 	}
-	entries, _ := os.ReadDir(root)
-	for _, e := range entries {
-		if name, ok := strings.CutSuffix(e.Name(), lockSuffix); ok && strings.HasPrefix(name, scratchPrefix) {
-			if dead, err := lockScratch(filepath.Join(root, name)); err == nil {
-				dead.Remove()
-			}
-		}
-	}
+	SweepScratch(root)
 	for range 3 { // another process may take a new lock for a dead one's
 		if s, err = lockScratch(filepath.Join(root, scratchPrefix+rand.Text())); err == nil {
 			return s, nil
@@ -43,12 +36,32 @@ func NewScratch(root string) (s *Scratch, err error) {
 	return nil, fmt.Errorf("make a folder for state: %w", err)
 }
 
-// makeRoot returns the folder's one true path. Within a process, locks go by their paths alone.
-func makeRoot(root string) (string, error) {
-	root, err := filepath.Abs(root)
-	if err == nil {
-		err = os.MkdirAll(root, 0o700)
+// SweepScratch removes the folders that dead processes left in root.
+func SweepScratch(root string) {
+	root, err := truePath(root)
+	if err != nil {
+		return
 	}
+	entries, _ := os.ReadDir(root)
+	for _, e := range entries {
+		if name, ok := strings.CutSuffix(e.Name(), lockSuffix); ok && strings.HasPrefix(name, scratchPrefix) {
+			if dead, err := lockScratch(filepath.Join(root, name)); err == nil {
+				dead.Remove()
+			}
+		}
+	}
+}
+
+func makeRoot(root string) (string, error) {
+	if err := os.MkdirAll(root, 0o700); err != nil {
+		return "", err
+	}
+	return truePath(root)
+}
+
+// truePath matters because within a process, locks go by their paths alone.
+func truePath(root string) (string, error) {
+	root, err := filepath.Abs(root)
 	if err != nil {
 		return "", err
 	}
