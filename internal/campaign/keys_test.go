@@ -25,7 +25,7 @@ const jobName = "job"
 func randomConfig(d *dice, at place, beat time.Duration) weir.Config {
 	keys := map[string]string{}
 	set := func(key string, values ...string) { keys[key] = pick(d, values...) }
-	beats := func(n time.Duration) string { return fmt.Sprint((n * beat).Milliseconds(), " ms") }
+	beats := func(n int64) string { return fmt.Sprint(n*beat.Milliseconds(), " ms") }
 	const checkpointing, changelog = "execution.checkpointing.", "state.changelog."
 
 	set("process.working-dir", at.local())

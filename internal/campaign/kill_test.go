@@ -163,7 +163,7 @@ func killOften(t *testing.T, v victim, most int) (killed int) {
 func loadCPUs(t *testing.T) {
 	for range runtime.NumCPU() {
 		go func() {
-			for t.Context().Err() == nil { //nolint:revive // to spin is its purpose
+			for t.Context().Err() == nil { // to spin is its purpose
 			}
 		}()
 	}
