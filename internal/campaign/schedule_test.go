@@ -47,11 +47,12 @@ func TestSchedules(t *testing.T) {
 
 // keptSeeds have each found a fault.
 var keptSeeds = []uint64{
-	26,  // the cache of a backend that the job has left
-	41,  // local copies, once they are turned off
-	243, // two broadcasts that load first, one behind the other
-	523, // a savepoint that times out
-	945, // a savepoint's manifest, tried again after its folder failed to sync
+	26,         // the cache of a backend that the job has left
+	41,         // local copies, once they are turned off
+	243,        // two broadcasts that load first, one behind the other
+	523,        // a savepoint that times out
+	945,        // a savepoint's manifest, tried again after its folder failed to sync
+	5935, 7817, // a read that hangs, and then is given up at once
 }
 
 func TestKeptSeeds(t *testing.T) {
