@@ -13,7 +13,8 @@ import (
 type keyedHandle = keyed.Handle
 
 // An Operator is one subtask of a keyed operator. While it processes a record or a
-// timer there is a current key, to which its state and timers apply.
+// timer there is a current key, to which its state and timers apply. It has all that a [Subtask]
+// has, such as [Subtask.Emit].
 type Operator[K comparable, Out any] struct {
 	Subtask[Out]
 	keyedHandle
@@ -30,6 +31,15 @@ func (op *Operator[K, Out]) Key() K { return op.table.Key() }
 // declares state, timers and hooks, and returns the function that takes records.
 // An error from that function restarts the job from its last checkpoint, unless it
 // is [Permanent].
+//
+//	totals := weir.Process(byCard, "total", func(op *weir.Operator[string, int64]) func(Payment) error {
+//		total := state.NewValue[int64](op, "total")
+//		return func(p Payment) error {
+//			total.Set(total.Get() + p.Cents)
+//			op.Emit(total.Get())
+//			return nil
+//		}
+//	})
 func Process[K comparable, In, Out any](s *KeyedStream[K, In], name string, setup func(*Operator[K, Out]) func(In) error) *Stream[Out] {
 	in := s.input()
 	return keyedOperator(s.pipe.Graph, name, s.ok, setup == nil, []*engine.Input{in}, func(op *Operator[K, Out]) {

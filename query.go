@@ -3,6 +3,7 @@ package weir
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/weir/weir/internal/checkpoint"
@@ -17,8 +18,9 @@ import (
 //	cents, ok, err := weir.QueryValue[int64](ctx, run, "spend", "spent", "ann")
 //
 // The task that owns the key answers between batches, with a copy. That is the state of
-// now, which a restart may take back. A query renews no TTL. It fails while the job
-// restarts, and for a state with a codec of its own.
+// now, which a restart may take back, and which lacks records that are still on their way:
+// an aligned [Execution.Checkpoint] waits for those. A query renews no TTL. It waits while the
+// job starts or restarts. It fails if a restart interrupts it, and for a state with a codec of its own.
 func QueryValue[V any, K comparable](ctx context.Context, e *Execution, operator, state string, key K) (value V, ok bool, err error) {
 	_, values, _, err := query[V](ctx, e, operator, state, key, "value", "reducing", "aggregating")
 	if len(values) == 0 {
@@ -65,17 +67,26 @@ func query[V any, K comparable](ctx context.Context, e *Execution, operator, sta
 	if err != nil {
 		return declared, nil, nil, err
 	}
-	index := slices.IndexFunc(op.Keyed, func(s checkpoint.State) bool { return s.Name == state && slices.Contains(kinds, s.Kind) })
-	if index < 0 {
-		return declared, nil, nil, fmt.Errorf("it has no such state of the kinds %q", kinds)
+	var names []string
+	for _, s := range op.Keyed {
+		names = append(names, s.Name)
 	}
-	declared = op.Keyed[index]
+	index := slices.Index(names, state)
+	if index < 0 {
+		return declared, nil, nil, fmt.Errorf("it has no such state; it has %q", names)
+	}
+	if declared = op.Keyed[index]; !slices.Contains(kinds, declared.Kind) {
+		return declared, nil, nil, fmt.Errorf("its kind is %q, and this query is for %q", declared.Kind, kinds)
+	}
 	encoded, err := encodeKey(*op.Key, key)
 	if err != nil {
-		return declared, nil, nil, fmt.Errorf("key: %w", err)
+		return declared, nil, nil, fmt.Errorf("key: it is %v, not %v", op.Key, reflect.TypeFor[K]())
 	}
 	decode, err := decoderOf[V](declared.Value)
 	if err != nil {
+		return declared, nil, nil, fmt.Errorf("it holds %v, which cannot be read as %v", declared.Value, reflect.TypeFor[V]())
+	}
+	if err := e.run.AwaitRunning(ctx); err != nil {
 		return declared, nil, nil, err
 	}
 	answer, err := e.run.Query(ctx, operator, encoded, state, engine.MaxEntries)

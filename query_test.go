@@ -65,6 +65,22 @@ func TestQueriesSeeLiveStateThroughRescales(t *testing.T) {
 	})
 }
 
+func TestQueryWaitsForTheStart(t *testing.T) {
+	run, err := weir.Start(t.Context(), "job", byLastDigits(make(chan int)), quiet(2, ""))
+	must(t, err)
+	if _, ok, err := weir.QueryValue[int](t.Context(), run, "op", "sum", 1); ok || err != nil {
+		t.Errorf("got %v, %v", ok, err)
+	}
+	must(t, run.Stop(t.Context()))
+}
+
+func TestKeyedStateAtTheEndIsNotTriedAgain(t *testing.T) {
+	wantError(t, weir.Run(t.Context(), "job", declaring(func(op *weir.Operator[int64, int64]) {
+		sum := state.NewValue[int64](op, "sum")
+		op.OnEnd(func() error { op.Emit(sum.Get()); return nil })
+	}), quiet(1, "")), "there is no key")
+}
+
 func TestQueriesChangeNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		in, ctx := make(chan int), t.Context()
@@ -92,11 +108,13 @@ func TestQueriesThatCannotBeAnswered(t *testing.T) {
 		_, err := weir.QueryList[int](ctx, run, "in", "list", 0)
 		wantError(t, err, `no keyed operator named "in"`, `"op"`)
 		_, err = weir.QueryList[int](ctx, run, "op", "sum", 0)
-		wantError(t, err, "no such state")
+		wantError(t, err, `its kind is "value"`)
+		_, err = weir.QueryList[int](ctx, run, "op", "lists", 0)
+		wantError(t, err, "no such state", `"halves"`)
 		_, err = weir.QueryList[int](ctx, run, "op", "list", "0")
 		wantError(t, err, "key: ", "string")
 		_, err = weir.QueryList[string](ctx, run, "op", "list", 0)
-		wantError(t, err, `"list"`, "string")
+		wantError(t, err, `"list"`, "it holds int64, which cannot be read as string")
 		_, err = weir.QueryList[int](ctx, run, "op", "list", 0)
 		wantError(t, err, "more than the 10000 entries")
 		wantError(t, run.Rescale(ctx, 721), "from 1 to 720")

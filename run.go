@@ -73,7 +73,12 @@ func (c Config) options() (o engine.Options, keys map[string]string, err error) 
 }
 
 // Run runs a job until its input ends, it fails for good, or ctx is cancelled.
-// Cancelling takes a last checkpoint and commits it, and is no error.
+// Cancelling takes a last checkpoint and commits it, and is no error. By default only a
+// [Permanent] error is for good: after any other the job restarts, at once and then with
+// growing pauses (the key restart-strategy.type).
+//
+// A job whose input has ended is finished. With the same [Config.Checkpoints] it does
+// nothing but log a warning, whatever its input has become, unless [Config.Fresh] is set.
 //
 // With the key cluster.role, it is one process of a cluster. Cancelling a worker hands
 // its tasks over to the others.
@@ -85,7 +90,7 @@ func Run(ctx context.Context, name string, build func(*Job), config Config) erro
 	if p.isWorker() {
 		return p.work(ctx, nil)
 	}
-	run, err := p.start(ctx)
+	run, err := p.embed(ctx)
 	if err != nil {
 		return err
 	}
@@ -102,7 +107,7 @@ func Start(ctx context.Context, name string, build func(*Job), config Config) (*
 	if err != nil {
 		return nil, err
 	}
-	return p.start(ctx)
+	return p.embed(ctx)
 }
 
 // A process is a job that is built, and how this process is to run it.
@@ -123,6 +128,15 @@ func (p process) isWorker() bool { return p.options.Settings.Cluster.Role == con
 
 func (p process) work(ctx context.Context, budgeted func(int64)) error {
 	return cluster.Work(ctx, p.graph, cluster.WorkerOptions{Options: p.options, Keys: p.keys, Budgeted: budgeted})
+}
+
+// embed starts a job in a program that prints no summary.
+func (p process) embed(ctx context.Context) (*Execution, error) {
+	run, err := p.start(ctx)
+	if err == nil && run.Stats().AlreadyFinished {
+		p.options.Log.Warn("the job has finished already, and does nothing; Config.Fresh starts it over")
+	}
+	return run, err
 }
 
 func (p process) start(ctx context.Context) (_ *Execution, err error) {

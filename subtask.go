@@ -106,7 +106,8 @@ func (op *Subtask[Out]) OnCheckpointComplete(hook func(checkpoint uint64) error)
 
 // OnEnd adds a hook that runs when all input has ended, to emit what the operator
 // has held back. It runs again if the job is restored from a later checkpoint, so
-// it should clear the state that it emits.
+// it should clear the state that it emits. It has no key, and so only operator state: to
+// flush each key of a stream with event time, set a timer at [EndOfTime].
 func (op *Subtask[Out]) OnEnd(hook func() error) {
 	op.c.Declaring("a hook")
 	op.c.OnEnd = append(op.c.OnEnd, hook)

@@ -23,7 +23,7 @@ import (
 // A record may take up to 16 MiB. Unless the job goes on past it, a malformed one
 // ends the job with a [connector.RecordError]; mend or delete it and run the job
 // again, and nothing is lost or repeated. If bytes that were already read have
-// changed, the job is refused with [ErrChanged].
+// changed, a job that has yet to finish is refused with [ErrChanged].
 func Source[T any](path string, f format.Format[T], options ...SourceOption) connector.Source[T] {
 	config := sourceConfig{fsys: local{}}
 	for _, option := range options {

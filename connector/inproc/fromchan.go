@@ -41,7 +41,8 @@ func Backlog(records int) ChanOption { return ChanOption{func(o *chanOptions) { 
 // and logs a warning if that takes more than five seconds. With periodic
 // checkpoints off, the program must take them itself.
 //
-// To end without loss, close ch and wait for the job. A job that is stopped instead
+// Closing ch ends the input without loss, and finishes the job for good: from its
+// checkpoints it will do nothing more. A service that is to resume stops the job instead. That
 // leaves the rest in ch, except for at most one record received as it stopped, and
 // any that it had yet to replay. Those stay in the source, and go to the next run
 // that reads the same source value.

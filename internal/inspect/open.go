@@ -58,7 +58,8 @@ func Open(ctx context.Context, location string, open checkpoint.Opener, log *slo
 func openLatest(ctx context.Context, folder string, store blob.Store, log *slog.Logger) (*Snapshot, error) {
 	// An archive without a head lists all that is in its folder, which here may be any.
 	if _, _, err := store.Load(ctx, headName); errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s is no checkpoint, savepoint or job's folder: it holds neither %s nor %s", folder, checkpoint.ManifestFile, headName)
+		return nil, fmt.Errorf("%s is no checkpoint, savepoint or job's folder: it holds neither %s nor %s. "+
+			"If it is what --checkpoints was given, add the job's name", folder, checkpoint.ManifestFile, headName)
 	}
 	archive := checkpoint.NewArchive(store, log)
 	if err := archive.Load(ctx); err != nil {

@@ -20,7 +20,6 @@
 package keyed
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 
@@ -201,7 +200,7 @@ func (s *Space) add(c column, state checkpoint.State, ttl TTL, err error) {
 	}
 }
 
-var errNoKey = errors.New("keyed state was used outside a record or a timer, where there is no key")
+var errNoKey = fault.Permanentf("keyed state was used outside a record or a timer, where there is no key")
 
 func (s *Space) current() uint32 {
 	if s.slot == noSlot {
