@@ -120,33 +120,40 @@ func (d Dir) Delete(_ context.Context, name string) error {
 	return nil
 }
 
-// makeDir creates a folder and its parents durably. A folder that exists has its
-// parent synced too, since whoever made it may not have got that far.
+// makeDir creates a folder and its parents durably. Those that exist are synced
+// too, since whoever made them may not have got that far.
 func makeDir(path string) error {
-	err := os.Mkdir(path, 0o777)
-	if parent := filepath.Dir(path); errors.Is(err, fs.ErrNotExist) && parent != path {
-		if err := makeDir(parent); err != nil {
-			return err
-		}
-		err = os.Mkdir(path, 0o777)
+	parent, err := filepath.Dir(path), os.Mkdir(path, 0o777)
+	switch {
+	case errors.Is(err, fs.ErrExist) && durableFiles.is(path):
+		return nil
+	case errors.Is(err, fs.ErrNotExist):
+		durableParent.Store(nil)
+		err = os.MkdirAll(path, 0o777)
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if known := lastFound.Load(); err != nil && known != nil && *known == path {
-		return nil
+	if durableParent.is(parent) {
+		err = syncDir(parent)
+	} else if err = fsync.Path(path); err == nil {
+		durableParent.Store(&parent)
 	}
-	if err := syncDir(filepath.Dir(path)); err != nil {
-		return err
+	if err == nil && filepath.Base(path) == "shared" {
+		durableFiles.Store(&path)
 	}
-	if filepath.Base(path) == "shared" {
-		lastFound.Store(&path)
-	}
-	return nil
+	return err
 }
 
-// lastFound is a folder of state files that is known to be durable, which spares each new file a sync.
-var lastFound atomic.Pointer[string]
+// The latest job's folder and folder of state files that are known to be durable. They spare each new file some syncs.
+var durableParent, durableFiles knownPath
+
+type knownPath struct{ atomic.Pointer[string] }
+
+func (k *knownPath) is(path string) bool {
+	known := k.Load()
+	return known != nil && *known == path
+}
 
 func syncDir(path string) error {
 	defer takeTurn()()

@@ -53,6 +53,7 @@ var keptSeeds = []uint64{
 	523,        // a savepoint that times out
 	945,        // a savepoint's manifest, tried again after its folder failed to sync
 	5935, 7817, // a read that hangs, and then is given up at once
+	12023, // a folder that exists, although its name was never synced
 }
 
 func TestKeptSeeds(t *testing.T) {
