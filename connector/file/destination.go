@@ -96,3 +96,6 @@ func inParallel(n int, do func(i int) error) error {
 	}
 	return nil
 }
+
+// probePrefix starts the name with which a claim tries the folder. A killed process may leave one.
+const probePrefix = ".probe-"

@@ -15,7 +15,7 @@ type bucketFolder struct{ bucket blob.Bucket }
 func (f bucketFolder) path(name string) string { return f.bucket.Path(name) }
 
 func (f bucketFolder) claim(ctx context.Context) error {
-	name := ".probe-" + rand.Text()
+	name := probePrefix + rand.Text()
 	d, err := f.bucket.Stage(ctx, name)
 	if err != nil {
 		return err
@@ -84,7 +84,7 @@ func (bucketFolder) syncPartition(string) error { return nil }
 func (f bucketFolder) discard(ctx context.Context, doomed func(name string) bool) error {
 	uploads, err := f.bucket.Uploads(ctx)
 	for _, upload := range uploads {
-		if doomed(upload.Name) {
+		if doomed(upload.Name) || strings.HasPrefix(upload.Name, probePrefix) {
 			err = errors.Join(err, f.bucket.Discard(ctx, upload))
 		}
 	}

@@ -48,7 +48,7 @@ func (f *localFolder) claim(context.Context) error {
 	if created {
 		f.recreated.Store(true)
 	}
-	probe := f.path(".probe-" + rand.Text())
+	probe := f.path(probePrefix + rand.Text())
 	file, err := f.createNew(probe)
 	if err != nil {
 		return err
@@ -179,7 +179,7 @@ func (f *localFolder) discard(ctx context.Context, doomed func(name string) bool
 	f.recreated.Store(false)
 	names, err := f.names(ctx, false)
 	for _, name := range names {
-		if isDraft(name) && doomed(name) {
+		if isDraft(name) && doomed(name) || strings.HasPrefix(name, probePrefix) {
 			err = errors.Join(err, removeIfThere(f.path(name)))
 		}
 	}

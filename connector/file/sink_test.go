@@ -159,6 +159,7 @@ func TestAbortRemovesOnlyAbandonedFiles(t *testing.T) {
 	put(t, s.local.path("."+partName(old, 0, ".csv.swp")), "")
 	want := contents(t, s.dir)
 	prepare(t, openWriter(t, s, old), row{})
+	put(t, s.local.path(probePrefix+"of-a-killed-process"), "")
 	check(t, s.Abort(t.Context(), func(o connector.Owner) bool { return o == old }))
 	if got := contents(t, s.dir); !maps.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
