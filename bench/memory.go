@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/state"
 )
 
@@ -46,7 +47,7 @@ func driveMemory(ctx context.Context, t *trial) (outcome, error) {
 	if err := t.checkpointAt(ctx, t.events); err != nil {
 		return outcome{}, err
 	}
-	peak, live := peakRSS(), float64(liveHeap())
+	peak, live := gauge.PeakRSS(), float64(liveHeap())
 	out, err := t.finish()
 	if err != nil {
 		return out, err

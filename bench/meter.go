@@ -4,6 +4,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/bench/internal/reference"
 )
 
@@ -14,7 +15,7 @@ type reading struct {
 	allocs uint64
 }
 
-func takeReading() reading { return reading{time.Now(), cpuTime(), allocations()} }
+func takeReading() reading { return reading{time.Now(), gauge.CPU(), allocations()} }
 
 // A meter collects what a job's source and sink see. Read it once the job has ended.
 type meter struct {

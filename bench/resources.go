@@ -1,11 +1,8 @@
 package main
 
 import (
-	"fmt"
-	"os"
 	"runtime"
 	"runtime/metrics"
-	"strings"
 )
 
 // allocations returns the number of objects allocated so far.
@@ -23,15 +20,4 @@ func runtimeMetric(name string) uint64 {
 	sample := []metrics.Sample{{Name: name}}
 	metrics.Read(sample)
 	return sample[0].Value.Uint64()
-}
-
-// peakRSS returns the process's high-water mark in MiB on Linux, and -1 elsewhere.
-func peakRSS() int64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib int64
-	if _, err := fmt.Sscan(rest, &kib); err != nil {
-		return -1
-	}
-	return kib >> 10
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 // A table is one kind of comparison.
@@ -61,10 +63,7 @@ func sorted(samples []sample, f figure) []float64 {
 	return values
 }
 
-func median(samples []sample, f figure) float64 {
-	values := sorted(samples, f)
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
+func median(samples []sample, f figure) float64 { return gauge.Median(sorted(samples, f)) }
 
 // peakRate is the better of the whole run's rate and the second half's.
 func peakRate(samples []sample) float64 { return max(median(samples, rate), median(samples, warmRate)) }

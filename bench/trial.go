@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 const keyMemory = "taskmanager.memory.process.size"
@@ -110,7 +111,7 @@ func (t *trial) checkpointAt(ctx context.Context, limit uint64) error {
 func (t *trial) finish() (outcome, error) {
 	t.gate.moveTo(wideOpen)
 	err := t.job.Wait()
-	last, peak, stats := takeReading(), peakRSS(), t.job.Stats()
+	last, peak, stats := takeReading(), gauge.PeakRSS(), t.job.Stats()
 	if err != nil || !stats.Finished {
 		return outcome{}, t.endedEarly()
 	}

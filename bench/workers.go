@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/bench/internal/reference"
 )
 
@@ -80,7 +81,7 @@ func work(ctx context.Context, args []string) error {
 	if err := weir.Run(ctx, t.name, func(job *weir.Job) { t.build(job, t) }, t.config); err != nil {
 		return err
 	}
-	s := share{First: t.meter.first.wall, CPU: cpuTime(), RSS: peakRSS(), Result: t.meter.result}
+	s := share{First: t.meter.first.wall, CPU: gauge.CPU(), RSS: gauge.PeakRSS(), Result: t.meter.result}
 	for _, half := range t.meter.halves {
 		s.Halves = append(s.Halves, half.wall)
 	}

@@ -5,13 +5,11 @@ package main
 import (
 	"context"
 	"os"
-	"regexp"
 	"runtime/pprof"
-	"strconv"
-	"syscall"
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/connector/kafka"
 	"github.com/weir/weir/format"
 	"github.com/weir/weir/window"
@@ -74,7 +72,7 @@ func runWeir(ctx context.Context, brokers, in, out string, events uint64) (s sam
 	}
 	var half float64 // the last reading before the middle
 	for running := true; running && uint64(job.Stats().Read) < events/2; {
-		half = cpuSeconds()
+		half = gauge.CPU().Seconds()
 		select {
 		case <-job.Done():
 			running = false
@@ -82,23 +80,6 @@ func runWeir(ctx context.Context, brokers, in, out string, events uint64) (s sam
 		}
 	}
 	err = job.Wait()
-	cpu := cpuSeconds()
-	return sample{"kafka", time.Since(began).Seconds(), cpu, cpu - half, peakRSS()}, err
-}
-
-func cpuSeconds() float64 {
-	var used syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // only wrong arguments make it fail
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano()).Seconds()
-}
-
-// peakRSS is in MB, and -1 except on Linux. Getrusage would count the parent's too.
-func peakRSS() float64 {
-	status, _ := os.ReadFile("/proc/self/status")
-	match := regexp.MustCompile(`VmHWM:\s*(\d+)`).FindSubmatch(status)
-	if match == nil {
-		return -1
-	}
-	kb, _ := strconv.Atoi(string(match[1]))
-	return float64(kb / 1024)
+	cpu := gauge.CPU().Seconds()
+	return sample{"kafka", time.Since(began).Seconds(), cpu, cpu - half, float64(gauge.PeakRSS())}, err
 }

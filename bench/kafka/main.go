@@ -18,9 +18,9 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"slices"
 	"strings"
 
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/bench/internal/reference"
 )
 
@@ -152,8 +152,7 @@ func printTable(w io.Writer, names []string, samples map[string][]sample) {
 		for _, s := range samples[name] {
 			values = append(values, measure(s))
 		}
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
+		return gauge.Median(values)
 	}
 	fmt.Fprintln(w, "| engine | records per CPU s | the same, second half | records/s | peak RSS MB |\n|---|--:|--:|--:|--:|")
 	for _, name := range names {

@@ -5,6 +5,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 // A comparison holds the runs of one query. An engine that did not run has none.
@@ -37,11 +39,7 @@ func medians(samples []sample) (whole, warm float64) {
 	for _, s := range samples {
 		wholes, warms = append(wholes, s.Rate), append(warms, s.WarmRate)
 	}
-	median := func(values []float64) float64 {
-		slices.Sort(values)
-		return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-	}
-	return median(wholes), median(warms)
+	return gauge.Median(wholes), gauge.Median(warms)
 }
 
 // printTable sets Weir's whole run against the better of Flink's whole run and its second half.

@@ -6,6 +6,8 @@ import (
 	"context"
 	"flag"
 	"time"
+
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 // cold compares batched fetching with one read at a time, with no cache on disk.
@@ -61,7 +63,7 @@ func cold(flags *flag.FlagSet) func(context.Context, bench) (report, error) {
 				return nil, err
 			}
 		}
-		out["batched"], out["serial"], out["ratio"] = many, one, ratio(median(many.Rates), median(one.Rates))
+		out["batched"], out["serial"], out["ratio"] = many, one, ratio(gauge.Median(many.Rates), gauge.Median(one.Rates))
 		return out, nil
 	}
 }

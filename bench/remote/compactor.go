@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 // compacting matches the functions that compact, ask a compactor to, or fetch what it wrote.
@@ -95,9 +96,9 @@ func profileBuild(ctx context.Context, d dataset[string], c weir.Config, settle 
 	if err := pprof.StartCPUProfile(&profile); err != nil {
 		return nil, err
 	}
-	before := cpuTime()
+	before := gauge.CPU()
 	stats, err := d.build(ctx, c, settle)
-	used := cpuTime() - before
+	used := gauge.CPU() - before
 	if pprof.StopCPUProfile(); err != nil {
 		return nil, err
 	}

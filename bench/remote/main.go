@@ -18,7 +18,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"slices"
 	"syscall"
 	"time"
 )
@@ -96,21 +95,10 @@ func checkFlags(flags *flag.FlagSet) (err error) {
 	return err
 }
 
-func median(values []float64) float64 {
-	values = slices.Sorted(slices.Values(values))
-	return (values[(len(values)-1)/2] + values[len(values)/2]) / 2
-}
-
 // ratio is null in JSON where there is nothing to divide by.
 func ratio(a, b float64) *float64 {
 	if b == 0 {
 		return nil
 	}
 	return new(a / b)
-}
-
-func cpuTime() time.Duration {
-	var used syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // only wrong arguments make it fail
-	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
 }

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/weir/weir/bench/internal/gauge"
 )
 
 func must(t *testing.T, err error) {
@@ -117,7 +119,7 @@ func TestRequestsAtOnceAreOneLinkOfTheChain(t *testing.T) {
 func TestTimeIsFoundByFunction(t *testing.T) {
 	var profile bytes.Buffer
 	must(t, pprof.StartCPUProfile(&profile))
-	for d, end := noise(1), cpuTime()+200*time.Millisecond; cpuTime() < end; {
+	for d, end := noise(1), gauge.CPU()+200*time.Millisecond; gauge.CPU() < end; {
 		d.value(0)
 	}
 	pprof.StopCPUProfile()

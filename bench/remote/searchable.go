@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/bench/internal/gauge"
 	"github.com/weir/weir/connector/file"
 	"github.com/weir/weir/format"
 )
@@ -142,6 +143,6 @@ func compare[V comparable](ctx context.Context, c comparison, name string, value
 	}
 	return report{
 		"snappy": snappy, "searchable": packed, "block_cache_bytes": snappy.run.Stats().Memory.BlockCache,
-		"size_ratio": ratio(float64(packed.Bytes), float64(snappy.Bytes)), "read_ratio": ratio(median(packed.Rates), median(snappy.Rates)),
+		"size_ratio": ratio(float64(packed.Bytes), float64(snappy.Bytes)), "read_ratio": ratio(gauge.Median(packed.Rates), gauge.Median(snappy.Rates)),
 	}, errors.Join(snappy.run.check(), packed.run.check())
 }

@@ -1,14 +1,14 @@
 //go:build unix
 
-package main
+package gauge
 
 import (
 	"syscall"
 	"time"
 )
 
-// cpuTime returns the process's user and system time so far.
-func cpuTime() time.Duration {
+// CPU returns the process's user and system time so far.
+func CPU() time.Duration {
 	var used syscall.Rusage
 	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // only wrong arguments make it fail
 	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
