@@ -164,7 +164,7 @@ func TestPreparedTransactionHasADeadline(t *testing.T) {
 		after := time.Now()
 		prepared, err := h.Prepare(t.Context(), connector.Barrier{})
 		must(t, err)
-		if begun := prepared.Deadline.Add(-9 * time.Minute); begun.Before(before) || begun.After(after) {
+		if begun := prepared.Deadline.Add(-8 * time.Minute); begun.Before(before) || begun.After(after) {
 			t.Fatalf("a transaction of %v has the deadline %v", before, prepared.Deadline)
 		}
 	}
