@@ -61,7 +61,9 @@ var keptSeeds = []uint64{
 	1300, 1313, // a write of the head that hangs for longer than the checkpoint may take
 	5935, 7817, // a read that hangs, and then is given up at once
 	6535, 10277, // a savepoint's manifest that is there, although its write gave an error
-	12023, // a folder that exists, although its name was never synced
+	12023,      // a folder that exists, although its name was never synced
+	3227, 7912, // a delta whose base has failed, and whose error must name that cause
+	11668, // a lost race for the checkpoint, after reads that hung
 }
 
 func TestKeptSeeds(t *testing.T) {

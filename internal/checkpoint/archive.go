@@ -47,31 +47,44 @@ func (a *Archive) Path(m *Manifest) string {
 	return a.store.Path(path.Dir(manifestName(m.Epoch, m.ID)))
 }
 
+// races bounds the tries to get ahead of a process that is still checkpointing.
+const races = 100
+
+// errReplaced is permanent only to [Retry]: a lost race is no fault of storage, and must not use up its patience.
+var errReplaced = fault.Permanentf("a running process replaced the checkpoint while it was being read")
+
 // Load reads the head and the manifests that it names. After an error matching
 // [fault.ErrCorrupt] the archive can still be taken over by a new run.
-func (a *Archive) Load(ctx context.Context) error {
-	return a.retry(ctx, func() error {
-		a.retained = nil
-		if err := a.load(ctx); err != nil {
+func (a *Archive) Load(ctx context.Context) (err error) {
+	for range races {
+		if err = a.retry(ctx, func() error { return a.loadRetained(ctx) }); !errors.Is(err, errReplaced) {
+			break
+		}
+	}
+	return err
+}
+
+func (a *Archive) loadRetained(ctx context.Context) error {
+	a.retained = nil
+	if err := a.load(ctx); err != nil {
+		return err
+	}
+	var retained []*Manifest
+	for _, ref := range a.head.Retained {
+		m, checksum, err := ReadManifest(ctx, a.store, manifestName(ref.Epoch, ref.ID))
+		if err == nil && checksum != ref.Checksum {
+			err = fmt.Errorf("%s: %w: it is not the manifest on record", a.store.Path(manifestName(ref.Epoch, ref.ID)), fault.ErrCorrupt)
+		}
+		if err != nil {
+			if a.Overtaken(ctx) {
+				return errReplaced
+			}
 			return err
 		}
-		var retained []*Manifest
-		for _, ref := range a.head.Retained {
-			m, checksum, err := ReadManifest(ctx, a.store, manifestName(ref.Epoch, ref.ID))
-			if err == nil && checksum != ref.Checksum {
-				err = fmt.Errorf("%s: %w: it is not the manifest on record", a.store.Path(manifestName(ref.Epoch, ref.ID)), fault.ErrCorrupt)
-			}
-			if err != nil {
-				if a.Overtaken(ctx) {
-					return errors.New("a running process replaced the checkpoint while it was being read")
-				}
-				return err
-			}
-			retained = append(retained, m)
-		}
-		a.retained = retained
-		return nil
-	})
+		retained = append(retained, m)
+	}
+	a.retained = retained
+	return nil
 }
 
 // Settled reports whether the archive still knows what the head holds.
@@ -177,7 +190,7 @@ func (a *Archive) Spare(ctx context.Context, live Attempts) error {
 // Fence raises the epoch of the given run and does nothing else, so that it can
 // win against a process that checkpoints faster than a restore can be validated.
 func Fence(ctx context.Context, store blob.Store, log *slog.Logger, run string) (err error) {
-	for range 100 {
+	for range races {
 		a := NewArchive(store, log)
 		if err := a.retry(ctx, func() error { return a.load(ctx) }); err != nil || a.head.Run != run {
 			return err

@@ -61,6 +61,25 @@ func TestSuccessorFencesPredecessor(t *testing.T) {
 	}
 }
 
+func TestSlowLoadOutlastsARunningProcess(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var store blob.Memory
+		running, id := takeOver(t, &store), uint64(1)
+		err := complete(t, running, id, 1)
+		next := takeOver(t, blob.Intercept(&store, func(op blob.Op, _ string, call func() error) error {
+			if op == blob.OpOpen && id < 10 {
+				time.Sleep(time.Minute)
+				id++
+				err = errors.Join(err, complete(t, running, id, 1), running.Sweeper()(t.Context()))
+			}
+			return call()
+		}))
+		if err != nil || next.Latest().ID != 10 {
+			t.Errorf("loaded checkpoint %d: %v", next.Latest().ID, err)
+		}
+	})
+}
+
 func TestUnknownOutcomeIsSettled(t *testing.T) {
 	timeout := errors.New("timeout")
 	var delayed func() error

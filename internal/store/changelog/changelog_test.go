@@ -85,11 +85,11 @@ func TestEveryDamagedByteIsFound(t *testing.T) {
 
 func TestLostCutBreaksTheChainUntilABase(t *testing.T) {
 	var failing atomic.Bool
-	release := make(chan struct{})
+	release, cause := make(chan struct{}), errors.New("lost")
 	l := newLog(t, blob.Intercept(&blob.Memory{}, func(op blob.Op, _ string, call func() error) error {
 		if op == blob.OpCommit && failing.CompareAndSwap(true, false) {
 			<-release
-			return errors.New("lost")
+			return cause
 		}
 		return call()
 	}))
@@ -97,7 +97,7 @@ func TestLostCutBreaksTheChainUntilABase(t *testing.T) {
 	failing.Store(true)
 	lost, onTop := cut(l, "lost"), cut(l, "on top")
 	close(release)
-	if a, b := <-lost, <-onTop; a.err == nil || b.err == nil {
+	if a, b := <-lost, <-onTop; !errors.Is(a.err, cause) || !errors.Is(b.err, cause) {
 		t.Fatalf("cuts on a lost segment gave %v and %v", a.err, b.err)
 	}
 	if next := <-cut(l, "all"); !next.base || next.err != nil || len(next.Files) != 1 {

@@ -2,7 +2,7 @@ package changelog
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"runtime"
 	"slices"
 	"sync"
@@ -44,6 +44,7 @@ type uploader struct {
 	chain   Chain
 	segment *segmentWriter
 	err     error // of the cut under way
+	cause   error // of the chain's being broken
 }
 
 func startUploader(ctx context.Context, o Options) *uploader {
@@ -138,14 +139,17 @@ func (u *uploader) upload(ctx context.Context, c *chunk) {
 		file, u.err = u.segment.finish()
 		u.chain.Files, u.chain.Written = append(slices.Clip(u.chain.Files), file), file.Size-int64(len(file.Data))
 	}
-	u.broken.Store(u.err != nil)
+	if c.base || u.cause == nil {
+		u.cause = u.err
+	}
+	u.broken.Store(u.cause != nil)
 	c.done(u.chain, u.err)
 	u.segment, u.err = nil, nil
 }
 
 func (u *uploader) write(ctx context.Context, c *chunk) (err error) {
-	if !c.base && u.broken.Load() {
-		return errors.New("it builds on a snapshot that could not be stored")
+	if !c.base && u.cause != nil {
+		return fmt.Errorf("it builds on a snapshot that could not be stored: %w", u.cause)
 	}
 	if len(c.data) == 0 {
 		return nil
