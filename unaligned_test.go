@@ -72,6 +72,32 @@ func TestBarriersOvertakeABacklog(t *testing.T) {
 	}
 }
 
+// One subtask is late with its barrier, and has much to send down the longer of two ways first.
+// If the others' barriers went ahead on that way, it would be blocked where the two meet.
+func TestBarriersDoNotBlockTheWayOfALateOne(t *testing.T) {
+	const burst = 1_000_000
+	synctest.Test(t, func(t *testing.T) {
+		var seen atomic.Int64
+		run := start(t.Context(), t, func(job *weir.Job) {
+			long := weir.NewSide[int64](job, "long")
+			short := weir.ProcessUnkeyed(weir.Read(job, "in", numbers(1)), "fork", func(op *weir.Subtask[int64]) func(int64) error {
+				emit := long.Emitter(op)
+				return func(int64) error {
+					time.Sleep(2 * time.Second)
+					for n := range int64(burst) {
+						emit(n)
+					}
+					return nil
+				}
+			})
+			weir.Map(weir.Union(short, weir.Rebalance(long.Stream())), func(int64) int64 { return seen.Add(1) })
+		}, quiet(2, "", unalignedKey, "true", restartKey, "none"))
+		if err := run.Wait(); err != nil || seen.Load() != burst {
+			t.Errorf("%d records, and then %v", seen.Load(), err)
+		}
+	})
+}
+
 // inOrder passes on records that count up in steps of keys, and fails at any gap or repeat.
 func inOrder(s *weir.Stream[int64], name string, keys int64, more func(*weir.Operator[int64, int64])) *weir.Stream[int64] {
 	return weir.Process(weir.KeyBy(s, func(n int64) int64 { return n % keys }), name, func(op *weir.Operator[int64, int64]) func(int64) error {

@@ -63,7 +63,8 @@ var keptSeeds = []uint64{
 	6535, 10277, // a savepoint's manifest that is there, although its write gave an error
 	12023,      // a folder that exists, although its name was never synced
 	3227, 7912, // a delta whose base has failed, and whose error must name that cause
-	11668, // a lost race for the checkpoint, after reads that hung
+	11668,        // a lost race for the checkpoint, after reads that hung
+	33377, 33423, // an unaligned barrier that blocks the way of a late one
 }
 
 func TestKeptSeeds(t *testing.T) {

@@ -37,23 +37,15 @@ func (a *alignment) blocked(input int) bool {
 // All deliver the same barriers in the same order, so that is the oldest.
 func (a *alignment) deliver(input int, b barrier) (aligned bool) {
 	a.inputs[input] = barrierInput{b.Checkpoint, b.blocks}
-	if b.Checkpoint <= a.cut {
-		return false // it has overtaken this input
-	}
 	if n := len(a.pending); n == 0 || a.pending[n-1].Checkpoint < b.Checkpoint {
 		a.pending = append(a.pending, b)
 	}
 	if slices.ContainsFunc(a.inputs, func(in barrierInput) bool { return in.passed < b.Checkpoint }) {
 		return false
 	}
-	a.take(b)
-	return true
-}
-
-// take notes that the task cuts at b.
-func (a *alignment) take(b barrier) {
 	a.cut = b.Checkpoint
 	a.pending = slices.DeleteFunc(a.pending, func(p barrier) bool { return p.Checkpoint <= a.cut })
+	return true
 }
 
 // upcoming returns the next barrier to cut at, if one has been delivered or queued.
@@ -70,52 +62,42 @@ func (g *gate) upcoming() (barrier, bool) {
 }
 
 // overtake cuts at a barrier that is still queued, if it is unaligned and its time
-// has come, and then records all that the barrier has passed on each input. It
-// returns when to call it again at the latest, or zero.
+// has come, and records all that it passes. It returns when to call it again at the
+// latest, or zero.
+//
+// It waits until the barrier is queued on every input. Sent on any sooner, the barrier could
+// block this task's output further down, and so the sender that has yet to queue it.
 func (g *gate) overtake(now time.Time) time.Time {
-	if g.recorder == nil {
-		b, ok := g.upcoming()
-		if !ok || b.overtakes.IsZero() || now.Before(b.overtakes) {
-			return b.overtakes
-		}
-		for i, in := range g.channels {
-			if !in.overtakable && g.inputs[i].passed < b.Checkpoint {
-				return time.Time{}
-			}
-		}
-		g.take(b)
-		g.recorder = g.head.task.cut(b, true)
-		if g.packet != nil {
-			g.record(g.from, g.packet, g.position)
-		}
+	b, ok := g.upcoming()
+	if !ok || b.overtakes.IsZero() || now.Before(b.overtakes) {
+		return b.overtakes
 	}
-	done := true
 	for i, in := range g.channels {
-		if g.inputs[i].passed >= g.cut {
-			continue
+		if g.inputs[i].passed < b.Checkpoint && (!in.overtakable || in.barriers.Load() == 0) {
+			return time.Time{}
 		}
-		b, before, ok := in.pullBarrier()
-		if !ok {
-			done = false
-			continue
-		}
-		for _, p := range before {
-			g.record(i, p, 0)
-		}
-		g.deliver(i, b)
 	}
-	if done {
-		g.recorder.finish()
-		g.recorder = nil
-		return now // another may be waiting
-	}
-	return time.Time{}
+	g.head.task.cut(b, func() {
+		for i, in := range g.channels {
+			if g.inputs[i].passed >= b.Checkpoint {
+				continue
+			}
+			if g.packet != nil && g.from == i {
+				g.record(i, g.packet, g.position)
+			}
+			for _, p := range in.pullBarrier() {
+				g.record(i, p, 0)
+			}
+			g.deliver(i, b)
+		}
+	})
+	return now // another may be waiting
 }
 
-// record saves a packet's records from a position on, if the barrier has passed them.
+// record saves a packet's records from a position on.
 func (g *gate) record(input int, p *packet, from int) {
-	if g.recorder != nil && p.kind == dataPacket && g.inputs[input].passed < g.cut {
+	if p.kind == dataPacket {
 		g.unpack(input, p)
-		g.recorder.record(g.channels[input].input, p, from)
+		g.head.recordInFlight(g.channels[input].input, p, from)
 	}
 }

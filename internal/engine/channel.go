@@ -149,12 +149,9 @@ func (ch *channel) queuedBarrier() (b barrier, ok bool) {
 	return b, false
 }
 
-// pullBarrier removes the first barrier, and returns it with the packets before it, which stay.
-func (ch *channel) pullBarrier() (b barrier, before []*packet, ok bool) {
+// pullBarrier removes the first barrier, of which there must be one, and returns the packets before it, which stay.
+func (ch *channel) pullBarrier() (before []*packet) {
 	packets := ch.queued()
-	if packets == nil {
-		return b, nil, false
-	}
 	n := len(packets) - 1
 	ch.mu.Lock()
 	*ch.at(0) = packets[n]
@@ -162,7 +159,8 @@ func (ch *channel) pullBarrier() (b barrier, before []*packet, ok bool) {
 		*ch.at(i + 1) = p
 	}
 	ch.mu.Unlock()
-	return ch.take().barrier, packets[:n], true
+	ch.take()
+	return packets[:n]
 }
 
 func (ch *channel) recycle(p *packet) {

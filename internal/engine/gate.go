@@ -15,8 +15,7 @@ type gate struct {
 	taken    uint // packets
 	open     int  // inputs that have not ended
 	alignment
-	recorder  *recorder // while the latest cut's barrier has yet to show on some input
-	processed int64     // bytes of records, since it began to align
+	processed int64 // bytes of records, since it began to align
 
 	paced time.Time // when its channels' limits were last set
 
@@ -53,11 +52,9 @@ func (g *gate) step(limit int) bool {
 			return false
 		}
 		t := g.head.task
-		if p.barrier.Checkpoint > g.cut {
-			t.meter.change(func() { t.meter.passage(p.barrier.Checkpoint) })
-		}
+		t.meter.change(func() { t.meter.passage(p.barrier.Checkpoint) })
 		if g.packet = nil; g.deliver(g.from, p.barrier) {
-			t.cut(p.barrier, false)
+			t.cut(p.barrier, nil)
 		}
 	case endPacket:
 		g.packet = nil
@@ -98,7 +95,6 @@ func (g *gate) next() bool {
 	g.channels[chosen].taken++
 	g.pace(g.head.task.now)
 	g.unpack(chosen, g.packet)
-	g.record(chosen, g.packet, 0)
 	return true
 }
 

@@ -160,7 +160,7 @@ func (h *Host) cut(o Cut) {
 	if o.Urgent {
 		h.priority.claim()
 	}
-	h.eachSource(func(t *task) { t.cut(b, false) })
+	h.eachSource(func(t *task) { t.cut(b, nil) })
 }
 
 func (h *Host) complete(o Complete) {

@@ -156,24 +156,12 @@ func (op *operator) decoders(stored *checkpoint.Operator, groups int) ([]func(*p
 	return decoders, nil
 }
 
-// A recorder writes the records that one barrier overtakes at one task.
-type recorder struct {
-	head *Context
-	log  *changelog.Log
-	done func(changelog.Chain, error)
-}
-
-func (r *recorder) record(in *Input, p *packet, from int) {
-	c := r.head
+// recordInFlight logs records that a barrier overtakes, from a position in a packet on.
+func (c *Context) recordInFlight(in *Input, p *packet, from int) {
 	if in.Route != Broadcast || c.Index == 0 {
 		c.call(func() error {
-			return fault.Permanent(in.cargo.encode(r.log, slices.Index(c.op.Inputs, in), p, from, c.groups().From, c.task.keyGroups))
+			return fault.Permanent(in.cargo.encode(c.task.inFlight, slices.Index(c.op.Inputs, in), p, from, c.groups().From, c.task.keyGroups))
 		})
-	}
-}
-
-func (r *recorder) finish() {
-	for !r.log.Seal(changelog.Ending{Done: r.done}) {
 	}
 }
 

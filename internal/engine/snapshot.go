@@ -126,8 +126,8 @@ func (r *receipt) done(written int64, err error) {
 }
 
 // cut takes the task's part of a checkpoint, and passes the barrier on. If that
-// overtakes records, the part is whole only when the recorder has been finished.
-func (t *task) cut(b barrier, overtaking bool) (rec *recorder) {
+// overtakes records, overtaken records them.
+func (t *task) cut(b barrier, overtaken func()) {
 	t.meter.change(func() { t.meter.passage(b.Checkpoint).Aligned = time.Now() })
 	if t.overrides.BeforeCut != nil {
 		t.overrides.BeforeCut(t.ctx, t.name, b.Checkpoint)
@@ -151,14 +151,15 @@ func (t *task) cut(b barrier, overtaking bool) (rec *recorder) {
 		r.ack.Parts = append(r.ack.Parts, checkpoint.Part{Operator: t.inFlightEntries[head.op], Index: head.Index})
 		part := &r.ack.Parts[len(r.ack.Parts)-1]
 		r.expect()
-		t.inFlight.Begin(0, 0)
-		rec = &recorder{head, t.inFlight, func(chain changelog.Chain, err error) {
+		if t.inFlight.Begin(0, 0); overtaken != nil {
+			overtaken()
+		}
+		ending := changelog.Ending{Done: func(chain changelog.Chain, err error) {
 			part.Groups, r.ack.Persisted = head.groups(), chain.Written
 			chain.Fill(&part.Subtask)
 			r.done(chain.Written, err)
 		}}
-		if !overtaking {
-			rec.finish()
+		for !t.inFlight.Seal(ending) {
 		}
 	}
 	if head.space != nil {
@@ -176,7 +177,6 @@ func (t *task) cut(b barrier, overtaking bool) (rec *recorder) {
 	}
 	t.meter.change(func() { t.meter.passage(b.Checkpoint).Cut = time.Now() })
 	r.done(0, nil)
-	return rec
 }
 
 // complete acts on the news that a checkpoint is complete.
