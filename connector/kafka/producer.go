@@ -181,9 +181,8 @@ func (p *producer) Prepare(ctx context.Context, barrier connector.Barrier) (prep
 }
 
 // deadline is the last moment at which a checkpoint may take the open transaction in.
-// Failing then costs a restart; later it could cost the messages. By default, the time
-// that is left outlasts a stuck write, which keeps the subtask from committing.
-func (p *producer) deadline() time.Time { return p.begun.Add(p.timeout - p.timeout/5) }
+// Failing then costs a restart; later it could cost the messages.
+func (p *producer) deadline() time.Time { return p.begun.Add(p.lifetime()) }
 
 // checkAge fails the producer if it has a transaction that is past its deadline.
 func (p *producer) checkAge() error {

@@ -91,10 +91,8 @@ func (s *sink[T, R]) Open(_ context.Context, task *connector.Task, _ [][]byte) (
 	if err != nil {
 		return nil, err
 	}
-	if need := task.CheckpointInterval + task.CheckpointTimeout; !s.atLeastOnce && s.timeout <= need {
-		return nil, fault.Permanentf("kafka.Sink: a transaction may wait %v for its commit, and Kafka would abort it after %v; "+
-			"raise kafka.TransactionTimeout, or lower execution.checkpointing.interval (%v) or execution.checkpointing.timeout (%v)",
-			need, s.timeout, task.CheckpointInterval, task.CheckpointTimeout)
+	if err := s.checkTimeout(task); err != nil {
+		return nil, err
 	}
 	p, err := s.newProducer(task)
 	if err != nil {
@@ -102,6 +100,25 @@ func (s *sink[T, R]) Open(_ context.Context, task *connector.Task, _ [][]byte) (
 	}
 	return &writer[T, R]{producer: p, encoder: encoder, unpack: s.unpack}, nil
 }
+
+// checkTimeout refuses checkpoints that would come too late for a transaction.
+func (o *output) checkTimeout(task *connector.Task) error {
+	switch need := task.CheckpointInterval + task.CheckpointTimeout; {
+	case o.atLeastOnce:
+	case o.timeout <= need:
+		return fault.Permanentf("kafka.Sink: a transaction may wait %v for its commit, and Kafka would abort it after %v; "+
+			"raise kafka.TransactionTimeout, or lower execution.checkpointing.interval (%v) or execution.checkpointing.timeout (%v)",
+			need, o.timeout, task.CheckpointInterval, task.CheckpointTimeout)
+	case o.lifetime() <= task.CheckpointInterval:
+		return fault.Permanentf("kafka.Sink: a transaction needs a checkpoint within %v; "+
+			"raise kafka.TransactionTimeout, or lower execution.checkpointing.interval (%v)", o.lifetime(), task.CheckpointInterval)
+	}
+	return nil
+}
+
+// lifetime is how long a transaction may wait for a checkpoint. By default, the rest
+// of the timeout outlasts a stuck write, which keeps the subtask from committing.
+func (o *output) lifetime() time.Duration { return o.timeout - o.timeout/5 }
 
 // An output is the part of a sink that needs no record type.
 type output struct {

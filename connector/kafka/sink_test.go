@@ -240,6 +240,10 @@ func TestTransactionTimeoutMustFit(t *testing.T) {
 		fatal(b.T, write(12*time.Minute), "may wait 14m0s", "abort it after 12m0s", "execution.checkpointing.timeout")
 		fatal(b.T, write(time.Hour), "transaction.max.timeout.ms")
 	})
+	task := newTask()
+	task.CheckpointInterval, task.CheckpointTimeout = 13*time.Minute, time.Minute
+	_, err := kafka.Sink(fakeBroker(t).address, "t", numbers).Open(t.Context(), task, nil)
+	fatal(t, err, "a checkpoint within 12m0s", "execution.checkpointing.interval (13m0s)")
 }
 
 func TestOldCommitCannotEndALaterTransaction(t *testing.T) {

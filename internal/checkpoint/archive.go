@@ -50,7 +50,7 @@ func (a *Archive) Path(m *Manifest) string {
 // races bounds the tries to get ahead of a process that is still checkpointing.
 const races = 100
 
-// errReplaced is permanent only to [Retry]: a lost race is no fault of storage, and must not use up its patience.
+// errReplaced is permanent so that [Retry] leaves it to Load: a lost race is no fault of storage.
 var errReplaced = fault.Permanentf("a running process replaced the checkpoint while it was being read")
 
 // Load reads the head and the manifests that it names. After an error matching

@@ -22,17 +22,16 @@ type holdUp struct {
 	took    api.Millis
 }
 
+const (
+	tryUnaligned     = "Relieve the bottleneck, or let barriers overtake with execution.checkpointing.unaligned.enabled."
+	alreadyUnaligned = "Relieve the bottleneck. Even an unaligned barrier waits for its timeout, for the record in hand, and between subtasks that are paired one to one."
+)
+
 var phases = map[string]struct{ what, advice string }{
-	api.Delay: {
-		"the delay of %s, whose barrier waits behind records",
-		"Relieve the bottleneck, or let barriers overtake with execution.checkpointing.unaligned.enabled.",
-	},
-	api.Alignment: {
-		"the alignment of %s, which waits for its slowest input",
-		"Relieve the bottleneck, or let barriers overtake with execution.checkpointing.unaligned.enabled.",
-	},
-	api.Cut:    {"the cut of %s, in which snapshot hooks run and sinks prepare", "Look at those hooks, and at the systems that its sinks write to."},
-	api.Upload: {"the upload of the state of %s", "Look at checkpoint storage. With much change, state.changelog.enabled shortens the upload."},
+	api.Delay:     {"the delay of %s, whose barrier waits behind records", tryUnaligned},
+	api.Alignment: {"the alignment of %s, which waits for its slowest input", tryUnaligned},
+	api.Cut:       {"the cut of %s, in which snapshot hooks run and sinks prepare", "Look at those hooks, and at the systems that its sinks write to."},
+	api.Upload:    {"the upload of the state of %s", "Look at checkpoint storage. With much change, state.changelog.enabled shortens the upload."},
 }
 
 func (x *examination) checkpoints() {
@@ -86,6 +85,9 @@ func (x *examination) blame(level string, c *api.Checkpoint, h holdUp, verb stri
 		v.Operators, f.Vertex = x.Vertices[i].Operators, parts.ID
 	}
 	f.Text, f.Advice = f.Text+fmt.Sprintf(phases[h.phase].what, taskName(v, h.subtask))+".", phases[h.phase].advice
+	if f.Advice == tryUnaligned && x.Checkpoints.Config.Unaligned {
+		f.Advice = alreadyUnaligned
+	}
 }
 
 // stuck finds the task that the others wait for: the first in order of flow that has yet to pass

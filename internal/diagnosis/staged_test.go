@@ -163,7 +163,13 @@ func TestDiagnosisNamesEachFault(t *testing.T) {
 		"none": {},
 		"slow sink": {stage{write: 20 * time.Millisecond}, map[string][]string{
 			api.AboutBottleneck: {`Sink "warehouse" is the bottleneck: it is busy 100%`, "what feeds it waits", "the system that it writes to"},
-			api.AboutCheckpoint: {"count -> Map at staged_test.go", "unaligned"},
+			api.AboutCheckpoint: {"count -> Map at staged_test.go", "unaligned.enabled"},
+		}},
+		"slow sink, and barriers that overtake late": {stage{write: 20 * time.Millisecond, keys: map[string]string{
+			"execution.checkpointing.unaligned.enabled": "true", "execution.checkpointing.aligned-checkpoint-timeout": "5min",
+		}}, map[string][]string{
+			api.AboutBottleneck: {`Sink "warehouse"`},
+			api.AboutCheckpoint: {"Even an unaligned barrier waits"},
 		}},
 		"slow step in a chain": {stage{format: 20 * time.Millisecond, write: time.Millisecond, keys: map[string]string{"execution.checkpointing.interval": "1h"}}, map[string][]string{
 			api.AboutBottleneck: {"Map at staged_test.go:", "Raise the parallelism"},
