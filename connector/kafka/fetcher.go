@@ -149,6 +149,12 @@ func (f *fetcher) applySeeks(interrupt context.CancelFunc) {
 func (f *fetcher) deliver(fetches kgo.Fetches) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
+	// The client lists the news of a cut log behind the messages that it has fetched since.
+	fetches.EachError(func(topic string, number int32, err error) {
+		if _, cut := errors.AsType[*kgo.ErrDataLoss](err); cut {
+			f.queues[partition{topic, number}].add(kgo.FetchPartition{Err: err})
+		}
+	})
 	fetches.EachPartition(func(chunk kgo.FetchTopicPartition) {
 		if chunk.Partition >= 0 && chunk.Topic != "" {
 			f.queues[partition{chunk.Topic, chunk.Partition}].add(chunk.FetchPartition)
