@@ -97,7 +97,8 @@ func (s *Stream[T]) keepBad(method string, to *engine.Pipe) *Stream[T] {
 }
 
 // Throttle returns source limited to perSecond records a second, in total over all
-// subtasks. Zero is no limit. The result must be given to [Read] itself.
+// subtasks. Zero is no limit. The result must be given to [Read] itself. Subtasks
+// compete for the rate, so splits drift apart in event time without [Timing.Aligned].
 func Throttle[T any](source connector.Source[T], perSecond float64) connector.Source[T] {
 	return engine.Throttled[T]{Source: source, Rate: perSecond}
 }

@@ -39,7 +39,8 @@ func TestSoak(t *testing.T) {
 	if *soak == 0 {
 		t.Skip("it needs -soak")
 	}
-	r := recipe{total: int64(soak.Seconds()) * soakRate, rate: soakRate, pipelines: []pipeline{{splits: 2, keys: 200, stages: stages}}}
+	// Unaligned, the splits would drift apart in event time, and the job's state would grow with the gap.
+	r := recipe{total: int64(soak.Seconds()) * soakRate, rate: soakRate, pipelines: []pipeline{{splits: 2, keys: 200, aligned: true, stages: stages}}}
 	var jobs []soaker
 	for _, storage := range testenv.Storages {
 		jobs = append(jobs, startSoaker(t, r, storage))
