@@ -28,21 +28,27 @@ type puzzle struct {
 	tables     database
 	batch      bool
 	result     relation
+	lives      []int // how many there may be
 	// The scripts are the whole of SQLite's, and Weir's query.
 	sqlite, weir string
 }
 
 func newPuzzle(seed int) *puzzle {
-	p := &puzzle{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), seed: seed}
+	p := &puzzle{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), seed: seed, lives: []int{1, 1, 1, 1, 2, 3}}
 	p.tables, p.batch = database{randomHistory(p.Rand), randomHistory(p.Rand), randomHistory(p.Rand)}, p.IntN(4) == 0
+	p.write((*generator).query)
+	return p
+}
+
+// write has a query written in both dialects.
+func (p *puzzle) write(query func(*generator) (with string, last relation)) {
 	write := func(sqlite bool) (string, relation) {
-		return (&generator{Rand: rand.New(rand.NewPCG(uint64(seed), 1)), sqlite: sqlite, batch: p.batch, tables: len(p.tables)}).query()
+		return query(&generator{Rand: rand.New(rand.NewPCG(uint64(p.seed), 1)), sqlite: sqlite, batch: p.batch, tables: len(p.tables)})
 	}
 	with, last := write(true)
 	p.sqlite = fmt.Sprintf("%s%sSELECT json_array(%s) FROM %s;\n", p.tables.forSQLite(), with, sqlOf(last.columns), last.name)
 	with, p.result = write(false)
 	p.weir = with + "SELECT * FROM " + p.result.name
-	return p
 }
 
 // askSQLite returns the rows of each puzzle.
@@ -68,10 +74,13 @@ func askSQLite(t *testing.T, puzzles []*puzzle) (answers [][]string) {
 	return answers
 }
 
-func TestRandomQueries(t *testing.T) {
+func TestRandomQueries(t *testing.T) { solveAll(t, newPuzzle, *seeds) }
+
+// solveAll compares Weir's answers to n puzzles with SQLite's.
+func solveAll(t *testing.T, newPuzzle func(seed int) *puzzle, n int) {
 	testenv.OwnStorage(t)
 	const perProcess, maxFailures = 500, 10
-	first, end := *firstSeed, *firstSeed+*seeds
+	first, end := *firstSeed, *firstSeed+n
 	var failures, filled, resumed int
 	for from := first; from < end; from += perProcess {
 		var puzzles []*puzzle
@@ -85,7 +94,7 @@ func TestRandomQueries(t *testing.T) {
 				t.Logf("seed %d, on %s with the lives %+v:\n%s", p.seed, tr.storage.name, tr.lives, tr.script)
 			}
 			if complaint != "" {
-				t.Errorf("%s\nTo replay, with a count for races: go test ./internal/sql/acceptance -run Random -seed %d -seeds 1 -count 20", complaint, p.seed)
+				t.Errorf("%s\nTo replay, with a count for races: go test ./internal/sql/acceptance -run %s -seed %d -seeds 1 -count 20", complaint, t.Name(), p.seed)
 				if failures++; failures == maxFailures {
 					t.FailNow()
 				}
@@ -98,7 +107,6 @@ func TestRandomQueries(t *testing.T) {
 			}
 		}
 	}
-	n := *seeds
 	t.Logf("of %d queries, %d had rows, and %d were resumed in the middle of their input", n, filled, resumed)
 	if n >= 100 && (filled < n/3 || resumed < n/10) {
 		t.Error("that is too few to prove much")
@@ -119,7 +127,7 @@ func (p *puzzle) solve(t *testing.T, want []string) (tr trial, o outcome, compla
 		tr.script += p.sink(key) + "INSERT INTO o "
 	}
 	tr.script += p.weir
-	for range pick(p.Rand, 1, 1, 1, 1, 2, 3) {
+	for range pick(p.Rand, p.lives...) {
 		tr.lives = append(tr.lives, life{parallelism: 1 + p.IntN(4), stops: p.IntN(4) == 0})
 	}
 	if len(tr.lives) > 1 {

@@ -47,6 +47,7 @@ func (c change) String() string {
 type history struct {
 	changes table.Changes
 	keyed   bool // by a
+	delay   int  // of a watermark on the second in c, or zero for none
 	splits  [][]change
 	final   []tuple
 }
@@ -153,12 +154,15 @@ func (d database) connector() table.Connector {
 func (d database) forWeir() string {
 	var b strings.Builder
 	for i, h := range d {
-		key := ""
+		more := ""
+		if h.delay > 0 {
+			more = fmt.Sprintf(timeColumn, h.delay)
+		}
 		if h.keyed {
-			key = ", PRIMARY KEY (a) NOT ENFORCED"
+			more += ", PRIMARY KEY (a) NOT ENFORCED"
 		}
 		fmt.Fprintf(&b, "CREATE TABLE t%d (a INT, b INT, c BIGINT, s STRING%s) WITH ('connector' = 'history'); -- %s\n",
-			i, key, []string{"appends", "upserts", "retractions"}[h.changes])
+			i, more, []string{"appends", "upserts", "retractions"}[h.changes])
 		for _, split := range h.splits {
 			fmt.Fprintf(&b, "-- %v\n", split)
 		}
