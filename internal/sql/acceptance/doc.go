@@ -5,6 +5,6 @@
 // a sample is run. For more:
 //
 //	go test ./internal/sql/acceptance -run Cases -full -timeout 30m     # each case on each storage
-//	go test ./internal/sql/acceptance -run Random -seeds 20000
+//	go test ./internal/sql/acceptance -run Random -seeds 20000 -timeout 30m
 //	go test ./internal/sql/acceptance -run RandomQueries -seed 17 -seeds 1 -v  # one query, with its input
 package acceptance

@@ -76,8 +76,8 @@ func askSQLite(t *testing.T, puzzles []*puzzle) (answers [][]string) {
 
 func TestRandomQueries(t *testing.T) { solveAll(t, newPuzzle, *seeds) }
 
-// solveAll compares Weir's answers to n puzzles with SQLite's.
-func solveAll(t *testing.T, newPuzzle func(seed int) *puzzle, n int) {
+// solveAll compares Weir's answers to n puzzles with SQLite's. It returns how many had output before their job's last life.
+func solveAll(t *testing.T, newPuzzle func(seed int) *puzzle, n int) (early int) {
 	testenv.OwnStorage(t)
 	const perProcess, maxFailures = 500, 10
 	first, end := *firstSeed, *firstSeed+n
@@ -104,6 +104,9 @@ func solveAll(t *testing.T, newPuzzle func(seed int) *puzzle, n int) {
 			}
 			if len(tr.lives) > 1 && o.resumed(tr) {
 				resumed++
+				if o.stats[len(o.stats)-2].Written > 0 {
+					early++
+				}
 			}
 		}
 	}
@@ -111,6 +114,7 @@ func solveAll(t *testing.T, newPuzzle func(seed int) *puzzle, n int) {
 	if n >= 100 && (filled < n/3 || resumed < n/10) {
 		t.Error("that is too few to prove much")
 	}
+	return early
 }
 
 // solve runs the query in a random way, and says what is wrong with its rows, if anything.

@@ -19,7 +19,12 @@ const (
 )
 
 // Windows close along the way, behind a watermark that makes no retraction late.
-func TestRandomWindows(t *testing.T) { solveAll(t, windowPuzzles(false), max(*seeds/3, 1)) }
+func TestRandomWindows(t *testing.T) {
+	n := max(*seeds/3, 1)
+	if early := solveAll(t, windowPuzzles(false), n); early < n/10 {
+		t.Errorf("only %d of %d jobs closed a window before their last life", early, n)
+	}
+}
 
 // What is late for some windows must still count in those that are open until the input ends.
 func TestRandomWindowsWithLateChanges(t *testing.T) {
