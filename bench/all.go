@@ -22,7 +22,7 @@ var parts = []part{
 	{"latency", tabulate(&latencyTable, "latency")},
 	{"cost", tabulate(&costTable, throughputWorkloads...)},
 	{"disk", tabulate(&diskTable, "big-state", "big-state-skewed", "big-state --changelog", "big-state --backend forst")},
-	{"huge-state", tabulate(&diskTable, "huge-state --events 6000000")},
+	{"huge-state", tabulate(&diskTable, "huge-state")},
 	{"sparse", tabulate(&measuresTable, "sparse")},
 	{"trivial", tabulate(&measuresTable, "trivial")},
 	{"kafka", delegate("./bench/kafka")}, // which starts its broker with .ci/with-servers
@@ -92,13 +92,12 @@ func runParts(ctx context.Context, c *contest, chosen []part, quick bool) error 
 	return nil
 }
 
-// tabulate returns a part that prints a table of workloads. A command's --events must come last.
+// tabulate returns a part that prints a table of workloads.
 func tabulate(t *table, commands ...string) func(context.Context, *contest, bool) error {
 	return func(ctx context.Context, c *contest, quick bool) error {
 		var workloads []options
 		for _, command := range commands {
 			if quick {
-				command, _, _ = strings.Cut(command, "--events")
 				command += " --quick"
 			}
 			o, err := parseOptions(strings.Fields(command))

@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"runtime/debug"
+	"slices"
 	"strconv"
 )
 
@@ -29,7 +31,11 @@ func describeMachine(ctx context.Context) (string, error) {
 	if commit, err := exec.CommandContext(ctx, "git", "describe", "--always", "--dirty").Output(); err == nil {
 		text += " " + string(bytes.TrimSpace(commit))
 	}
-	return fmt.Sprintf("%s with %s; %s.", text, runtime.Version(), bytes.TrimSpace(flink)), nil
+	text += " with " + runtime.Version()
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "CGO_ENABLED", Value: "1"}) {
+		text += " and cgo" // which Pebble then uses
+	}
+	return fmt.Sprintf("%s; %s.", text, bytes.TrimSpace(flink)), nil
 }
 
 // procField returns what the pattern's group first matches in a file of /proc, if anything.
